@@ -1,0 +1,3 @@
+from . import flow as flow
+from . import fusion as fusion
+from . import runtime as runtime

@@ -1,0 +1,4 @@
+//! `hogscan._core.flow`.
+
+#[pyo3::pymodule(submodule)]
+pub mod flow {}

@@ -1,0 +1,4 @@
+//! `hogscan._core.fusion`.
+
+#[pyo3::pymodule(submodule)]
+pub mod fusion {}

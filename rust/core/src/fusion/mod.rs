@@ -1,0 +1,1 @@
+//! Fusion of overlapping hits into detections.

@@ -1,0 +1,61 @@
+//! Run-time choice of instruction set, and the vector types that kernels are written in.
+//!
+//! A kernel is one `#[inline(always)]` function, generic over `S: Simd`, entered through
+//! [`vectorised!`](crate::vectorised). Whatever it calls must be inlined too, or that part is
+//! compiled for the baseline.
+
+mod level;
+pub mod math;
+
+pub use fearless_simd::prelude::*;
+pub use level::{available_levels, level, level_name, set_level};
+
+/// The most lanes of any instruction set. Rows padded to a multiple of it need no scalar tail.
+pub const MAX_LANES: usize = 16;
+
+#[cfg(not(feature = "wide-lanes"))]
+mod native {
+    pub type Floats<S> = <S as super::Simd>::f32s;
+    pub type Ints<S> = <S as super::Simd>::i32s;
+}
+
+#[cfg(feature = "wide-lanes")]
+mod native {
+    pub type Floats<S> = fearless_simd::f32x16<S>;
+    pub type Ints<S> = fearless_simd::i32x16<S>;
+}
+
+pub use native::{Floats, Ints};
+
+/// Runs an expression compiled for the current instruction set: `vectorised!(simd => kernel(simd))`.
+#[macro_export]
+macro_rules! vectorised {
+    ($simd:ident => $kernel:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $kernel)
+    };
+}
+
+/// `len` rounded up to whole vectors of any width.
+pub const fn padded(len: usize) -> usize {
+    len.next_multiple_of(MAX_LANES)
+}
+
+#[inline(always)]
+pub const fn lanes<S: Simd>() -> usize {
+    Floats::<S>::LEN
+}
+
+#[inline(always)]
+pub fn splat<S: Simd>(simd: S, value: f32) -> Floats<S> {
+    Floats::<S>::splat(simd, value)
+}
+
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {
+    Floats::<S>::from_slice(simd, &values[at..at + lanes::<S>()])
+}
+
+#[inline(always)]
+pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], at: usize) {
+    vector.store_slice(&mut values[at..at + V::LEN]);
+}
