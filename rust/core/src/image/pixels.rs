@@ -56,7 +56,8 @@ impl<'a> Image<'a> {
         if tone.colour == Colour::Grey { 1 } else { self.channels }
     }
 
-    /// Writes part of row `y` to `out`, one channel every `pitch` floats, white being 1.
+    /// Writes part of row `y` to `out`, one channel every `pitch` floats, white being
+    /// [`Tone::white`].
     ///
     /// `out` needs room for three channels of whole vectors, even when the result has one.
     pub fn read(&self, y: usize, columns: Range<usize>, tone: Tone, out: &mut [f32], pitch: usize) {
@@ -66,10 +67,10 @@ impl<'a> Image<'a> {
             let start = (first + channel as isize * channel_step) as usize;
             let out = &mut out[channel * pitch..][..columns.len()];
             vectorised!(_simd => match self.samples {
-                Samples::U8(all) => gather(all, start, step, out, |v| v as f32 * (1.0 / 255.0)),
-                Samples::U16(all) => gather(all, start, step, out, |v| v as f32 * (1.0 / 65535.0)),
-                Samples::F32(all) => gather(all, start, step, out, |v| v),
-                Samples::F64(all) => gather(all, start, step, out, |v| v as f32),
+                Samples::U8(all) => gather(all, start, step, out, |v| v as f32),
+                Samples::U16(all) => gather(all, start, step, out, |v| v as f32 / 257.0),
+                Samples::F32(all) => gather(all, start, step, out, |v| v * 255.0),
+                Samples::F64(all) => gather(all, start, step, out, |v| (v * 255.0) as f32),
             });
         }
         tone.apply(out, self.channels, pitch, padded(columns.len()));

@@ -13,7 +13,7 @@ pub enum Colour {
     Grey,
     #[default]
     Rgb,
-    /// CIE L*a*b* of sRGB under D65, divided by 100.
+    /// CIE L*a*b* of sRGB under D65.
     Lab,
 }
 
@@ -24,7 +24,7 @@ pub enum Gamma {
     #[default]
     None,
     Sqrt,
-    /// ln(1 + 255 v) / ln 256, which keeps black at 0 and white at 1.
+    /// ln(1 + v), which keeps black at 0.
     Log,
 }
 
@@ -35,6 +35,17 @@ pub struct Tone {
 }
 
 impl Tone {
+    /// The value of a white pixel. Plain pixels run to 255, not 1, so that 8-bit values and their
+    /// differences are exact, and a tie between two channels stays a tie.
+    pub fn white(self) -> f32 {
+        let white: f32 = if self.colour == Colour::Lab { 100.0 } else { 255.0 };
+        match self.gamma {
+            Gamma::None => white,
+            Gamma::Sqrt => white.sqrt(),
+            Gamma::Log => white.ln_1p(),
+        }
+    }
+
     /// Converts `width` pixels of grey or RGB planes in place.
     pub(super) fn apply(self, planes: &mut [f32], channels: usize, pitch: usize, width: usize) {
         vectorised!(simd => match (self.colour, channels) {
@@ -73,9 +84,9 @@ fn to_lab<S: Simd>(simd: S, planes: &mut [f32], pitch: usize, width: usize) {
         let fx = perceived(simd, red.mul_add(0.433_950, blue.mul_add(0.189_840, green)));
         let fy = perceived(simd, red.mul_add(0.212_673, blue.mul_add(0.072_175, green)));
         let fz = perceived(simd, red.mul_add(0.017_757, blue.mul_add(0.872_775, green)));
-        store(fy.mul_add(1.16, -0.16), planes, x);
-        store((fx - fy) * 5.0, planes, pitch + x);
-        store((fy - fz) * 2.0, planes, 2 * pitch + x);
+        store(fy.mul_add(116.0, -16.0), planes, x);
+        store((fx - fy) * 500.0, planes, pitch + x);
+        store((fy - fz) * 200.0, planes, 2 * pitch + x);
     }
 }
 
@@ -83,12 +94,13 @@ fn to_lab<S: Simd>(simd: S, planes: &mut [f32], pitch: usize, width: usize) {
 fn to_lightness<S: Simd>(simd: S, plane: &mut [f32]) {
     for x in (0..plane.len()).step_by(lanes::<S>()) {
         let fy = perceived(simd, linear_light(simd, load(simd, plane, x)));
-        store(fy.mul_add(1.16, -0.16), plane, x);
+        store(fy.mul_add(116.0, -16.0), plane, x);
     }
 }
 
 #[inline(always)]
 fn linear_light<S: Simd>(simd: S, value: Floats<S>) -> Floats<S> {
+    let value = value * (1.0 / 255.0);
     let curve = exp(simd, ln(simd, value.max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055)) * 2.4);
     value.simd_gt(0.04045).select(curve, value * (1.0 / 12.92))
 }
@@ -107,7 +119,7 @@ fn compress<S: Simd>(simd: S, gamma: Gamma, plane: &mut [f32]) {
         let magnitude = match gamma {
             Gamma::None => value,
             Gamma::Sqrt => value.abs().sqrt(),
-            Gamma::Log => ln(simd, value.abs().mul_add(255.0, 1.0)) * 256f32.ln().recip(),
+            Gamma::Log => ln(simd, value.abs() + 1.0),
         };
         store(magnitude.copysign(value), plane, x);
     }
