@@ -2,7 +2,6 @@
 
 use super::index::{FANOUT, Index};
 use super::ones;
-use crate::geometry::Rect;
 use crate::simd::*;
 use crate::vectorised;
 
@@ -50,9 +49,9 @@ pub struct Density {
 
 impl Density {
     pub fn new(kernels: &[Kernel]) -> Self {
-        let support = |&Kernel { centre: [x, y, _], sigma, .. }: &Kernel| {
-            let (dx, dy) = (REACH * sigma[0], REACH * sigma[1]);
-            Rect::from([x - dx, y - dy, x + dx, y + dy].map(f64::from))
+        let support = |&Kernel { centre: [x, y, scale], sigma, .. }: &Kernel| {
+            let [dx, dy, ds] = sigma.map(|sigma| REACH * sigma);
+            [x - dx, y - dy, scale - ds, x + dx, y + dy, scale + ds]
         };
         let index = Index::new(&kernels.iter().map(support).collect::<Vec<_>>());
         let fields = |kernel: usize| {
@@ -70,7 +69,7 @@ impl Density {
 
     #[inline(always)]
     fn sum_kernels<S: Simd>(&mut self, simd: S, [x, y, scale]: Point) -> Survey {
-        self.index.search(simd, [x, y, x, y].map(f64::from).into(), &mut self.nearby);
+        self.index.search(simd, [x, y, scale, x, y, scale], &mut self.nearby);
         self.close.clear();
         let zero = splat(simd, 0.0);
         let (mut pull, mut stiffness, mut mass, mut shape) = ([zero; 3], [zero; 3], zero, zero);

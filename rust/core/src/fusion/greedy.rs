@@ -3,7 +3,7 @@
 use fearless_simd::f64x8;
 use serde::Deserialize;
 
-use super::index::{FANOUT, Index};
+use super::index::{Bounds, FANOUT, Index};
 use super::{Fused, ones, ranking};
 use crate::geometry::Rect;
 use crate::simd::*;
@@ -27,12 +27,13 @@ impl Greedy {
             ensure!((0.0..=1.0).contains(&limit), "{name} must be from 0 to 1, not {limit}");
         }
         let ranking = ranking(rects, scores)?;
-        let index = Index::new(rects);
+        let index = Index::new(&rects.iter().map(|&rect| extent(rect)).collect::<Vec<_>>());
         let leaves = index.leaves(|hit| rects[hit].into(), [0.0; 4]);
         let mut open = vec![true; rects.len()];
         // A bit for each hit that no kept box has covered, so that spent leaves cost nothing.
         let mut uncovered = vec![u64::MAX >> (64 - FANOUT); leaves.len()];
         let (mut fused, mut nearby, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
+        let least_iou = self.iou.filter(|_| self.overlap.is_none());
         for best in ranking {
             if !std::mem::take(&mut open[best]) {
                 continue;
@@ -40,7 +41,7 @@ impl Greedy {
             job.check()?;
             dropped.clear();
             vectorised!(simd => {
-                index.search(simd, self.must_reach(rects[best]), &mut nearby);
+                index.search(simd, must_reach(rects[best], least_iou), &mut nearby);
                 for &leaf in &nearby {
                     if uncovered[leaf] != 0 {
                         let covered = uncovered[leaf] & self.covers(simd, rects[best], &leaves[leaf]);
@@ -54,13 +55,6 @@ impl Greedy {
             fused.push(Fused { rect, score: scores[best], best });
         }
         Ok(fused)
-    }
-
-    /// A box with a high IoU reaches far inside `kept` from every side, which narrows the search.
-    fn must_reach(&self, kept: Rect) -> Rect {
-        let share = if self.overlap.is_some() { 0.0 } else { 0.999 * self.iou.unwrap_or(1.0) };
-        let (dx, dy) = (share * kept.width(), share * kept.height());
-        [kept.x0 + dx, kept.y0 + dy, kept.x1 - dx, kept.y1 - dy].into()
     }
 
     /// A bit for each box of `leaf` that `kept` suppresses.
@@ -98,4 +92,17 @@ impl Greedy {
         }
         std::array::from_fn(|edge| edges[edge] + pull[edge] / total).into()
     }
+}
+
+/// Rounding to single precision keeps the order of values, so a search loses no box.
+fn extent(rect: Rect) -> Bounds {
+    [rect.x0, rect.y0, rect.area(), rect.x1, rect.y1, rect.area()].map(|value| value as f32)
+}
+
+/// A box of high IoU with `kept` has a like area, and reaches far inside it from every side.
+fn must_reach(kept: Rect, iou: Option<f64>) -> Bounds {
+    let share = 0.999 * iou.unwrap_or(0.0);
+    let (dx, dy) = (share * kept.width(), share * kept.height());
+    let (least, most) = (kept.area() * share, kept.area() / share);
+    [kept.x0 + dx, kept.y0 + dy, least, kept.x1 - dx, kept.y1 - dy, most].map(|value| value as f32)
 }

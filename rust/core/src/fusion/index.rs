@@ -1,16 +1,18 @@
 //! A packed R-tree whose nodes are tested a vector at a time.
 
 use super::{ones, order_by, sortable};
-use crate::geometry::Rect;
 use crate::simd::*;
 
 /// The children of a node, and the items of a leaf.
 pub const FANOUT: usize = MAX_LANES;
 
-/// The bounds of each child: x0, y0, x1 and y1.
-type Node = [[f32; FANOUT]; 4];
+/// The lowest x, y and size, then the highest.
+pub type Bounds = [f32; 6];
 
-const NOWHERE: [f32; 4] = [f32::INFINITY, f32::INFINITY, f32::NEG_INFINITY, f32::NEG_INFINITY];
+/// The bounds of each child, as columns.
+type Node = [[f32; FANOUT]; 6];
+
+const NOWHERE: Bounds = [f32::NAN; 6];
 
 pub struct Index {
     /// The items in packing order, `FANOUT` to a leaf.
@@ -20,10 +22,10 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(rects: &[Rect]) -> Self {
-        let items = order_by(rects.iter().map(packing_key));
+    pub fn new(extents: &[Bounds]) -> Self {
+        let items = order_by(extents.iter().map(packing_key));
         let mut bounds: Vec<_> = (items.chunks(FANOUT))
-            .map(|leaf| leaf.iter().map(|&item| narrow(rects[item])).fold(NOWHERE, union))
+            .map(|leaf| leaf.iter().map(|&item| extents[item]).fold(NOWHERE, union))
             .collect();
         let mut levels = Vec::new();
         while levels.is_empty() || bounds.len() > 1 {
@@ -48,23 +50,25 @@ impl Index {
         self.items.chunks(FANOUT).map(leaf).collect()
     }
 
-    /// Fills `found` with the leaves that may hold a box which starts by the far corner of `query`
-    /// and ends after its near one.
+    /// Fills `found` with the leaves that may hold an item which, on every axis, starts by the
+    /// highest value of `query` and ends at or after its lowest.
     #[inline(always)]
-    pub fn search<S: Simd>(&self, simd: S, query: Rect, found: &mut Vec<usize>) {
-        let [x0, y0, x1, y1] = narrow(query);
+    pub fn search<S: Simd>(&self, simd: S, query: Bounds, found: &mut Vec<usize>) {
         found.clear();
         found.extend((!self.items.is_empty()).then_some(0));
         for level in self.levels.iter().rev() {
             let parents = found.len();
             for parent in 0..parents {
                 let (node, first) = (&level[found[parent]], found[parent] * FANOUT);
-                let mut touched = 0;
-                for at in (0..FANOUT).step_by(lanes::<S>()) {
-                    let (left, top) = (load(simd, &node[0], at), load(simd, &node[1], at));
-                    let (right, bottom) = (load(simd, &node[2], at), load(simd, &node[3], at));
-                    let across = left.simd_le(x1) & right.simd_ge(x0);
-                    touched |= (across & top.simd_le(y1) & bottom.simd_ge(y0)).to_bitmask() << at;
+                let mut touched = u64::MAX;
+                for axis in 0..3 {
+                    let mut along = 0;
+                    for at in (0..FANOUT).step_by(lanes::<S>()) {
+                        let starts = load(simd, &node[axis], at).simd_le(query[3 + axis]);
+                        let ends = load(simd, &node[3 + axis], at).simd_ge(query[axis]);
+                        along |= (starts & ends).to_bitmask() << at;
+                    }
+                    touched &= along;
                 }
                 found.extend(ones(touched).map(|child| first + child));
             }
@@ -73,21 +77,15 @@ impl Index {
     }
 }
 
-/// Sorts boxes by size in half octaves, then into rows half their height, then along each row.
-fn packing_key(rect: &Rect) -> u64 {
-    let (x, y) = rect.centre();
-    let band = (rect.height().abs() as f32).to_bits() >> 22;
-    let row = (2.0 * y / f64::from(f32::from_bits(band << 22))) as i64 as u64;
-    u64::from(band) << 55 | (row % (1 << 19)) << 36 | sortable(x) >> 28
+/// Sorts items by height in half octaves, then into rows of half their height, then by x.
+fn packing_key(&[x0, y0, _, x1, y1, _]: &Bounds) -> u64 {
+    let band = (y1 - y0).abs().to_bits() >> 22;
+    let row = ((y0 + y1) / f32::from_bits(band << 22)) as i64 as u64;
+    u64::from(band) << 55 | (row % (1 << 19)) << 36 | sortable((x0 + x1).into()) >> 28
 }
 
-/// Rounding keeps the order of edges, so no box that touches a query is lost.
-fn narrow(rect: Rect) -> [f32; 4] {
-    <[f64; 4]>::from(rect).map(|edge| (edge as f32).clamp(f32::MIN, f32::MAX))
-}
-
-fn union(a: [f32; 4], b: [f32; 4]) -> [f32; 4] {
-    [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]
+fn union(a: Bounds, b: Bounds) -> Bounds {
+    std::array::from_fn(|at| if at < 3 { a[at].min(b[at]) } else { a[at].max(b[at]) })
 }
 
 fn columns<T: Copy, const N: usize>(rows: &[[T; N]], padding: [T; N]) -> [[T; FANOUT]; N] {

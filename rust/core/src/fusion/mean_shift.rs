@@ -13,6 +13,8 @@ use crate::{Job, Result, ensure};
 /// A climb has arrived when its step is shorter than this many σ.
 const TOLERANCE: f32 = 1e-3;
 const MAX_STEPS: usize = 200;
+/// The most σ that a climb skips: too few to cross a valley.
+const LONGEST_LEAP: f32 = 0.5;
 /// A climb meets a hit within this many σ.
 const MEETING: f32 = 0.5;
 /// The least weight beside the strongest hit's, which keeps sums clear of underflow.
@@ -128,7 +130,7 @@ fn find_modes(kernels: &[Kernel], job: &Job) -> Result<Vec<Mode>> {
         if settled[start] {
             continue;
         }
-        let mut point = kernel.centre;
+        let (mut point, mut before) = (kernel.centre, [0.0; 3]);
         for step in 1..=MAX_STEPS {
             job.check()?;
             let survey = density.survey(point);
@@ -140,18 +142,33 @@ fn find_modes(kernels: &[Kernel], job: &Job) -> Result<Vec<Mode>> {
                 break;
             }
             let next = [0, 1, 2].map(|axis| point[axis] + survey.shift[axis]);
-            let still =
-                |axis: usize| (next[axis] - point[axis]).abs() < TOLERANCE * kernel.sigma[axis];
-            if (0..3).all(still) || step == MAX_STEPS {
+            let stride = [0, 1, 2].map(|axis| (next[axis] - point[axis]) / kernel.sigma[axis]);
+            if dot(stride, stride) < TOLERANCE * TOLERANCE || step == MAX_STEPS {
                 companions.extend(density.close.iter().map(|&(hit, _)| hit));
                 modes.push(Mode { start, point: next, survey });
                 break;
             }
-            point = next;
+            let boost = boost(before, stride);
+            point = [0, 1, 2].map(|axis| next[axis] + boost * survey.shift[axis]);
+            before = if boost > 0.0 { [0.0; 3] } else { stride };
         }
         companions.drain(..).for_each(|hit| settled[hit] = true);
     }
     Ok(modes)
+}
+
+/// The strides to skip. Two in one direction begin a geometric series, which can be summed at once.
+fn boost(before: Point, stride: Point) -> f32 {
+    let (along, length) = (dot(before, stride), dot(stride, stride).sqrt());
+    if along <= 0.95 * length * dot(before, before).sqrt() {
+        return 0.0;
+    }
+    let ratio = (along / dot(before, before)).min(0.95);
+    (ratio / (1.0 - ratio)).min(LONGEST_LEAP / length)
+}
+
+fn dot(a: Point, b: Point) -> f32 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
 /// Drops each mode that lies within one σ of an earlier one.
