@@ -1,0 +1,16 @@
+"""Video in and out. Video files need PyAV, which the `video` extra installs."""
+
+from hogscan.video.decoding import frame_rate, is_video
+from hogscan.video.seeking import VideoFrames
+from hogscan.video.streaming import Frame, VideoSource, read_video
+from hogscan.video.writing import VideoWriter
+
+__all__ = [
+    "Frame",
+    "VideoFrames",
+    "VideoSource",
+    "VideoWriter",
+    "frame_rate",
+    "is_video",
+    "read_video",
+]
