@@ -1,14 +1,16 @@
 //! NumPy arrays as core types, without copying pixels.
 
+use hogscan_core::Job;
 use hogscan_core::geometry::Rect;
 use hogscan_core::image::{Image, Samples};
-use numpy::ndarray::Array2;
+use numpy::ndarray::{Array2, Dim, Dimension};
 use numpy::prelude::*;
-use numpy::{Element, PyArray2, PyReadonlyArray2, PyReadonlyArrayDyn};
+use numpy::{Element, PyArray, PyArray2, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
-use crate::runtime::exception;
+use crate::runtime::{exception, run};
 
 /// An array of pixels, in any of the sample types that the core reads.
 pub enum Pixels<'py> {
@@ -97,4 +99,23 @@ pub fn rects(boxes: &PyReadonlyArray2<'_, f64>) -> PyResult<Vec<Rect>> {
 pub fn xyxy(py: Python<'_>, rects: impl IntoIterator<Item = Rect>) -> Bound<'_, PyArray2<f64>> {
     let rows: Vec<[f64; 4]> = rects.into_iter().map(Into::into).collect();
     Array2::from(rows).into_pyarray(py)
+}
+
+/// A new array, all of which `write` fills on the pool. NumPy allocates it, so that one too large
+/// raises MemoryError.
+pub fn fill<'py, const N: usize>(
+    py: Python<'py>,
+    shape: [usize; N],
+    write: impl FnOnce(&Job, &mut [f32]) -> hogscan_core::Result<()> + Send,
+) -> PyResult<Bound<'py, PyArray<f32, Dim<[usize; N]>>>>
+where
+    Dim<[usize; N]>: Dimension,
+{
+    static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let array = EMPTY.import(py, "numpy", "empty")?.call1((shape, numpy::dtype::<f32>(py)))?;
+    let array = array.cast_into::<PyArray<f32, Dim<[usize; N]>>>()?;
+    let mut values = array.readwrite();
+    let values = values.as_slice_mut()?;
+    run(py, |job| write(job, values))?;
+    Ok(array.clone())
 }

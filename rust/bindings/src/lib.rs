@@ -3,12 +3,14 @@
 //! Each submodule has its type stub in `python/hogscan/_core/`.
 
 mod arrays;
+mod descriptor;
 mod flow;
 mod fusion;
 mod runtime;
+mod scan;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{flow::flow, fusion::fusion, runtime::runtime};
+    use super::{descriptor::descriptor, flow::flow, fusion::fusion, runtime::runtime, scan::scan};
 }

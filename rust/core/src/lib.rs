@@ -14,5 +14,11 @@ pub mod image;
 pub mod flow;
 pub mod fusion;
 
+pub mod descriptor;
+
+pub mod classify;
+
+pub mod scan;
+
 pub use error::{Error, Result};
 pub use job::Job;

@@ -1,7 +1,17 @@
 //! From the caller's pixels to planar rows of floats, at any scale.
 
+mod border;
 mod pixels;
+mod pyramid;
+mod resample;
+mod smooth;
+mod source;
 mod tone;
 
+pub use border::{Border, Extended};
 pub use pixels::{Image, Samples};
+pub use pyramid::{Octave, Pyramid, View};
+pub use resample::{Resampler, Tap};
+pub use smooth::open_smoothed;
+pub use source::{MAX_CHANNELS, RecentRows, Rows, Source};
 pub use tone::{Colour, Gamma, Tone};

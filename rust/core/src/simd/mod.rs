@@ -6,6 +6,7 @@
 
 mod level;
 pub mod math;
+pub mod shuffle;
 
 pub use fearless_simd::prelude::*;
 pub use level::{available_levels, level, level_name, set_level};
@@ -40,6 +41,12 @@ pub const fn padded(len: usize) -> usize {
     len.next_multiple_of(MAX_LANES)
 }
 
+/// The distance between the planes of a row of `len` values: whole vectors, and a spare one for
+/// loads that start part-way. An odd count of cache lines spreads the planes over the cache.
+pub const fn pitch(len: usize) -> usize {
+    ((len.div_ceil(MAX_LANES) + 1) | 1) * MAX_LANES
+}
+
 #[inline(always)]
 pub const fn lanes<S: Simd>() -> usize {
     Floats::<S>::LEN
@@ -58,4 +65,18 @@ pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {
 #[inline(always)]
 pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], at: usize) {
     vector.store_slice(&mut values[at..at + V::LEN]);
+}
+
+/// A load for the few inner loops where bounds checks would outnumber the arithmetic.
+///
+/// # Safety
+/// `at + V::LEN` must not exceed `values.len()`.
+#[inline(always)]
+pub unsafe fn load_unchecked<S: Simd, V: SimdBase<S>>(
+    simd: S,
+    values: &[V::Element],
+    at: usize,
+) -> V {
+    // SAFETY: the caller's promise.
+    V::from_slice(simd, unsafe { values.get_unchecked(at..at + V::LEN) })
 }

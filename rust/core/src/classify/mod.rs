@@ -1,0 +1,5 @@
+//! Classifiers of windows.
+
+mod linear;
+
+pub use linear::{ROWS_AT_ONCE, Template};

@@ -1,0 +1,141 @@
+//! Descriptors made of other descriptors' blocks.
+
+use super::{Descriptor, FeatureRows, Layout, MAX_BLOCK, MAX_FEATURES, RecentBlocks, Region};
+use crate::geometry::Size;
+use crate::image::{Source, Tone};
+use crate::{Result, ensure};
+
+/// Blocks that each gather `count` inner blocks, row by row, and lie `step` inner blocks apart.
+pub struct Grouped {
+    inner: Box<dyn Descriptor>,
+    count: Size,
+    step: Size,
+}
+
+impl Grouped {
+    pub fn new(inner: Box<dyn Descriptor>, count: Size, step: Size) -> Result<Self> {
+        for side in [count.width, count.height, step.width, step.height] {
+            ensure!((1..=MAX_BLOCK).contains(&side), "a block has 1 to {MAX_BLOCK} cells a side");
+        }
+        within_limits(Self { inner, count, step })
+    }
+}
+
+fn within_limits<D: Descriptor>(descriptor: D) -> Result<D> {
+    let Layout { block, stride, features } = descriptor.layout();
+    let side = block.width.max(block.height).max(stride.width).max(stride.height);
+    ensure!(side <= MAX_BLOCK, "blocks and strides are at most {MAX_BLOCK} px");
+    ensure!(features <= MAX_FEATURES, "a block has at most {MAX_FEATURES} features");
+    Ok(descriptor)
+}
+
+impl Descriptor for Grouped {
+    fn layout(&self) -> Layout {
+        let Layout { block, stride, features } = self.inner.layout();
+        Layout {
+            block: Size::new(
+                block.width + (self.count.width - 1) * stride.width,
+                block.height + (self.count.height - 1) * stride.height,
+            ),
+            stride: Size::new(stride.width * self.step.width, stride.height * self.step.height),
+            features: features * self.count.area(),
+        }
+    }
+
+    fn tones(&self) -> Vec<Tone> {
+        self.inner.tones()
+    }
+
+    fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
+        let grid = Size::new(
+            (region.grid.width - 1) * self.step.width + self.count.width,
+            (region.grid.height - 1) * self.step.height + self.count.height,
+        );
+        let inner =
+            RecentBlocks::new(&*self.inner, source, Region { grid, ..region }, self.count.height);
+        Box::new(GroupedRows { grouped: self, inner, region, top: 0 })
+    }
+}
+
+struct GroupedRows<'a> {
+    grouped: &'a Grouped,
+    inner: RecentBlocks<'a>,
+    region: Region,
+    top: usize,
+}
+
+impl FeatureRows for GroupedRows<'_> {
+    fn next(&mut self, out: &mut [f32]) {
+        let (count, step, width) = (self.grouped.count, self.grouped.step, self.region.grid.width);
+        self.inner.read_to(self.top + count.height);
+        let mut outs = out.chunks_exact_mut(self.region.pitch());
+        for row in self.top..self.top + count.height {
+            for column in 0..count.width {
+                for (plane, out) in
+                    self.inner.row(row).chunks_exact(self.inner.pitch).zip(&mut outs)
+                {
+                    if step.width == 1 {
+                        out[..width].copy_from_slice(&plane[column..][..width]);
+                    } else {
+                        let values = plane[column..].chunks(step.width);
+                        out[..width].iter_mut().zip(values).for_each(|(out, from)| *out = from[0]);
+                    }
+                }
+            }
+        }
+        self.top += step.height;
+    }
+}
+
+/// The features of several descriptors of one stride, with their blocks centred on each other.
+pub struct Joined {
+    parts: Vec<Box<dyn Descriptor>>,
+    layout: Layout,
+}
+
+impl Joined {
+    pub fn new(parts: Vec<Box<dyn Descriptor>>) -> Result<Self> {
+        ensure!(!parts.is_empty(), "there are no descriptors to join");
+        let mut layout = Layout { features: 0, ..parts[0].layout() };
+        for Layout { block, stride, features } in parts.iter().map(|part| part.layout()) {
+            ensure!(stride == layout.stride, "strides differ: {stride} and {}", layout.stride);
+            layout.block.width = layout.block.width.max(block.width);
+            layout.block.height = layout.block.height.max(block.height);
+            layout.features += features;
+        }
+        within_limits(Self { parts, layout })
+    }
+}
+
+impl Descriptor for Joined {
+    fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    fn tones(&self) -> Vec<Tone> {
+        self.parts.iter().flat_map(|part| part.tones()).collect()
+    }
+
+    fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
+        let parts = self.parts.iter().map(|part| {
+            let Layout { block, features, .. } = part.layout();
+            let x = region.x + (self.layout.block.width - block.width) as isize / 2;
+            let y = region.y + (self.layout.block.height - block.height) as isize / 2;
+            (part.open(source, Region { x, y, ..region }), features * region.pitch())
+        });
+        Box::new(JoinedRows(parts.collect()))
+    }
+}
+
+/// Each part's rows, and their length.
+struct JoinedRows<'a>(Vec<(Box<dyn FeatureRows + 'a>, usize)>);
+
+impl FeatureRows for JoinedRows<'_> {
+    fn next(&mut self, out: &mut [f32]) {
+        let mut start = 0;
+        for (rows, len) in &mut self.0 {
+            rows.next(&mut out[start..start + *len]);
+            start += *len;
+        }
+    }
+}

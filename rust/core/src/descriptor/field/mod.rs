@@ -1,0 +1,24 @@
+//! Fields: what each pixel votes with.
+
+mod gradient;
+
+use std::ops::Range;
+
+pub use gradient::{Gradient, Mask};
+
+use super::vote::Votes;
+use crate::image::{Source, Tone};
+
+pub trait Field: Send + Sync {
+    fn bins(&self) -> usize;
+
+    /// The tones in which it opens its source.
+    fn tones(&self) -> Vec<Tone>;
+
+    fn open<'a>(&'a self, source: &'a dyn Source, columns: Range<isize>) -> Box<dyn VoteRows + 'a>;
+}
+
+pub trait VoteRows {
+    /// Casts the votes of row `y`. The slices hold the columns, padded to whole SIMD vectors.
+    fn vote(&mut self, y: isize, votes: Votes);
+}

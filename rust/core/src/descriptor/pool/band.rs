@@ -1,0 +1,199 @@
+//! The pooling kernels: down a band of votes into column sums, then across into blocks.
+
+use fearless_simd::{f32x4, f32x8, u32x8};
+
+use super::plan::{PROFILES, Pass, Plan, Sweep};
+use crate::buffer::Buffer;
+use crate::descriptor::Region;
+use crate::descriptor::vote::Votes;
+use crate::simd::shuffle::{pick, transpose};
+use crate::simd::*;
+use crate::vectorised;
+
+/// Blocks pooled at once. Their column sums, 10 kB for R-HOG, stay in the first cache.
+const BLOCKS: usize = 8;
+
+/// Where a row of blocks, counted from the band's top, starts in the output, if it is wanted.
+type RowStart<'a> = &'a dyn Fn(isize) -> Option<usize>;
+
+pub struct Band<'a> {
+    plan: &'a Plan,
+    shape: Shape,
+    bin: Buffer<i32>,
+    lower: Buffer<f32>,
+    upper: Buffer<f32>,
+    /// As [column][bin][profile], with one bin more to stand for the first when a vote wraps.
+    sums: Buffer<f32>,
+    /// Where each pass's profiles add their first bin.
+    targets: Vec<[Option<usize>; PROFILES]>,
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    bins: usize,
+    /// Pixels across, and the distance between rows of votes.
+    width: usize,
+    vote_pitch: usize,
+    /// Blocks across, and the distance between features in the output.
+    blocks: usize,
+    pitch: usize,
+    stride: usize,
+    /// Floats in one column's sums.
+    column_len: usize,
+    /// Columns that one run of blocks shares with the next.
+    shared: usize,
+}
+
+impl<'a> Band<'a> {
+    pub fn new(plan: &'a Plan, bins: usize, width: usize, region: Region) -> Self {
+        let stride = plan.stride.width;
+        let shape = Shape {
+            bins,
+            width: width.next_multiple_of(8),
+            vote_pitch: pitch(width),
+            blocks: region.grid.width,
+            pitch: region.pitch(),
+            stride,
+            column_len: (bins + 1).next_multiple_of(2) * PROFILES,
+            shared: plan.span.width.saturating_sub(stride).next_multiple_of(8),
+        };
+        let votes = plan.steps * plan.stride.height * shape.vote_pitch;
+        Self {
+            plan,
+            shape,
+            bin: Buffer::zeroed(votes),
+            lower: Buffer::zeroed(votes),
+            upper: Buffer::zeroed(votes),
+            sums: Buffer::zeroed((shape.shared + BLOCKS * stride) * shape.column_len),
+            targets: Vec::new(),
+        }
+    }
+
+    pub fn row(&mut self, row: usize) -> Votes<'_> {
+        let start = row * self.shape.vote_pitch;
+        let span = start..start + padded(self.shape.width);
+        Votes {
+            bin: &mut self.bin[span.clone()],
+            lower: &mut self.lower[span.clone()],
+            upper: &mut self.upper[span],
+        }
+    }
+
+    /// Adds the votes of the first `rows` rows to the rows of blocks in `out`.
+    pub fn pool(&mut self, rows: usize, row_start: RowStart, out: &mut [f32]) {
+        let Shape { bins, pitch, .. } = self.shape;
+        for sweep in &self.plan.sweeps {
+            self.targets.clear();
+            self.targets.extend(sweep.passes.iter().map(|pass| {
+                pass.targets
+                    .map(|target| Some(row_start(target?.row)? + target?.cell * bins * pitch))
+            }));
+            vectorised!(simd => self.sweep(simd, sweep, rows, out));
+        }
+    }
+
+    #[inline(always)]
+    fn sweep<S: Simd>(&mut self, simd: S, sweep: &Sweep, rows: usize, out: &mut [f32]) {
+        let shape = self.shape;
+        let (bin, lower, upper) = (&*self.bin, &*self.lower, &*self.upper);
+        let sums = &mut *self.sums;
+        for block in (0..shape.blocks).step_by(BLOCKS) {
+            let left = block * shape.stride;
+            let summed = if block == 0 { 0 } else { shape.shared };
+            let end = (left + shape.shared + BLOCKS * shape.stride).min(shape.width);
+            for &(row, weights) in sweep.rows.iter().take_while(|(row, _)| *row < rows) {
+                let start = row * shape.vote_pitch;
+                let span = start + (left + summed).min(end)..start + end;
+                let votes = (&bin[span.clone()], &lower[span.clone()], &upper[span]);
+                sum_down(simd, shape, votes, weights, &mut sums[summed * shape.column_len..]);
+            }
+            for pair in 0..shape.column_len / 8 {
+                for (pass, targets) in sweep.passes.iter().zip(&self.targets) {
+                    let pooled = sum_across(simd, shape, pass, &sums[8 * pair..]);
+                    add_to_blocks(
+                        simd,
+                        shape,
+                        transpose(pooled),
+                        2 * pair,
+                        targets,
+                        &mut out[block..],
+                    );
+                }
+            }
+            sums.copy_within(BLOCKS * shape.stride * shape.column_len.., 0);
+            sums[shape.shared * shape.column_len..].fill(0.0);
+        }
+        sums[..shape.shared * shape.column_len].fill(0.0);
+    }
+}
+
+/// Adds a row of votes, times the row's weight in each profile, to their columns' sums.
+#[inline(always)]
+fn sum_down<S: Simd>(
+    simd: S,
+    shape: Shape,
+    (bin, lower, upper): (&[i32], &[f32], &[f32]),
+    weights: [f32; PROFILES],
+    sums: &mut [f32],
+) {
+    let weights = f32x8::block_splat(f32x4::load_array(simd, weights));
+    let votes = bin
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .zip(lower.as_chunks::<8>().0.iter().zip(upper.as_chunks::<8>().0));
+    for ((bin, (lower, upper)), sums) in votes.zip(sums.chunks_exact_mut(8 * shape.column_len)) {
+        let bin = u32x8::load_array(simd, bytemuck::cast(*bin)).min(shape.bins as u32 - 1);
+        let places = (bin << 2) + u32x8::from_fn(simd, |column| (column * shape.column_len) as u32);
+        let places = std::hint::black_box(places.as_array());
+        for half in [0, 4] {
+            let shares = f32x4::from_slice(simd, &lower[half..][..4])
+                .combine(f32x4::from_slice(simd, &upper[half..][..4]));
+            for x in 0..4 {
+                let at = places[half + x] as usize;
+                // SAFETY: the bin is at most the last, so it and the next lie in column `half + x`.
+                let pair = unsafe { sums.get_unchecked_mut(at..at + 8) };
+                let vote = pick(shares, shares, [x, x, x, x, x + 4, x + 4, x + 4, x + 4]);
+                vote.mul_add(weights, f32x8::from_slice(simd, pair)).store_slice(pair);
+            }
+        }
+    }
+}
+
+/// For each of eight blocks, two bins of every profile, summed over the block's columns.
+#[inline(always)]
+fn sum_across<S: Simd>(simd: S, shape: Shape, pass: &Pass, sums: &[f32]) -> [f32x8<S>; BLOCKS] {
+    let block_len = shape.stride * shape.column_len;
+    let mut pooled = [f32x8::splat(simd, 0.0); BLOCKS];
+    for &(column, weights) in &pass.columns {
+        let weights = f32x8::block_splat(f32x4::load_array(simd, weights));
+        let sums = &sums[column * shape.column_len..][..(BLOCKS - 1) * block_len + 8];
+        for (block, pooled) in pooled.iter_mut().enumerate() {
+            // SAFETY: `sums` was just cut to reach the last block's eight floats.
+            let sum: f32x8<S> = unsafe { load_unchecked(simd, sums, block * block_len) };
+            *pooled = sum.mul_add(weights, *pooled);
+        }
+    }
+    pooled
+}
+
+#[inline(always)]
+fn add_to_blocks<S: Simd>(
+    simd: S,
+    shape: Shape,
+    pooled: [f32x8<S>; 2 * PROFILES],
+    first_bin: usize,
+    targets: &[Option<usize>; PROFILES],
+    out: &mut [f32],
+) {
+    for half in 0..2 {
+        // The bin past the last is the first again, and one past that holds only zeros.
+        let bin = if first_bin + half < shape.bins { first_bin + half } else { 0 };
+        for (profile, target) in targets.iter().enumerate() {
+            if let Some(start) = target {
+                let out = &mut out[start + bin * shape.pitch..][..BLOCKS];
+                (f32x8::from_slice(simd, out) + pooled[half * PROFILES + profile]).store_slice(out);
+            }
+        }
+    }
+}
