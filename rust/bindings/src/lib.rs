@@ -3,14 +3,20 @@
 //! Each submodule has its type stub in `python/hogscan/_core/`.
 
 mod arrays;
+mod compat;
 mod descriptor;
 mod flow;
 mod fusion;
+mod motion;
+mod rescore;
 mod runtime;
 mod scan;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{descriptor::descriptor, flow::flow, fusion::fusion, runtime::runtime, scan::scan};
+    use super::{
+        compat::compat, descriptor::descriptor, flow::flow, fusion::fusion, motion::motion,
+        rescore::rescore, runtime::runtime, scan::scan,
+    };
 }

@@ -17,8 +17,11 @@ pub mod fusion;
 pub mod descriptor;
 
 pub mod classify;
+pub mod motion;
 
 pub mod scan;
+
+pub mod compat;
 
 pub use error::{Error, Result};
 pub use job::Job;

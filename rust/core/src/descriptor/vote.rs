@@ -36,7 +36,7 @@ pub struct Binning {
     pub bins: usize,
     /// Whether the bins cover 360° rather than 180°.
     pub signed: bool,
-    /// The first bin's centre, in bins from angle 0: from 0 to 0.5.
+    /// The first bin's centre, in bins from angle 0: at most 0.5.
     pub centre: f32,
     /// Whether a vote is shared between two bins or goes whole to the nearest.
     pub interpolate: bool,

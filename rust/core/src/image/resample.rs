@@ -1,6 +1,6 @@
 //! Bilinear resampling of an octave, one row at a time.
 
-use fearless_simd::{f32x8, i16x8, i16x16, u8x32};
+use fearless_simd::{f32x8, i16x8, i16x16, i32x8, u8x32};
 
 use super::{Octave, Rows};
 use crate::simd::*;
@@ -95,7 +95,7 @@ fn resample_row(
     pitch: usize,
 ) {
     let below = (tap.index + 1).min(octave.size.height - 1);
-    let shares = [1.0 - tap.fraction, tap.fraction].map(|share| share * (octave.unit / ONE));
+    let shares = [1.0, tap.fraction].map(|share| share * (octave.unit / ONE));
     vectorised!(simd => for channel in 0..octave.channels {
         let rows = [octave.row(tap.index, channel), octave.row(below, channel)];
         let out = &mut out[channel * pitch..][..8 * groups.len()];
@@ -111,19 +111,21 @@ fn resample_row(
 fn blend<S: Simd, const COMPACT: bool>(
     simd: S,
     [top, bottom]: [&[i16]; 2],
-    [top_share, bottom_share]: [f32; 2],
+    [unit, share]: [f32; 2],
     groups: &[Group],
     out: &mut [f32],
 ) {
     for (group, out) in groups.iter().zip(out.chunks_exact_mut(8)) {
         let top = blend_across::<S, COMPACT>(simd, top, group);
         let bottom = blend_across::<S, COMPACT>(simd, bottom, group);
-        bottom.mul_add(bottom_share, top * top_share).store_slice(out);
+        // As a step from the top row, so that flat areas stay exactly flat.
+        let (top, step): (f32x8<S>, f32x8<S>) = (top.to_float(), (bottom - top).to_float());
+        step.mul_add(share, top * unit).store_slice(out);
     }
 }
 
 #[inline(always)]
-fn blend_across<S: Simd, const COMPACT: bool>(simd: S, row: &[i16], group: &Group) -> f32x8<S> {
+fn blend_across<S: Simd, const COMPACT: bool>(simd: S, row: &[i16], group: &Group) -> i32x8<S> {
     let pairs = if COMPACT {
         // SAFETY: `new` keeps starts within the octave's width, and its rows have 16 spare pixels.
         let (front, back): (i16x8<S>, i16x8<S>) = unsafe {
@@ -138,5 +140,5 @@ fn blend_across<S: Simd, const COMPACT: bool>(simd: S, row: &[i16], group: &Grou
         }
         i16x16::load_array(simd, pairs)
     };
-    pairs.pairwise_dot_product(group.weights).to_float()
+    pairs.pairwise_dot_product(group.weights)
 }

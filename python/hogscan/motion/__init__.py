@@ -1,0 +1,1 @@
+"""Motion descriptors, and the second stages that use them."""

@@ -1,0 +1,1 @@
+"""Second stages: stronger classifiers for the candidates of the linear scan."""

@@ -1,0 +1,4 @@
+//! `hogscan._core.compat`.
+
+#[pyo3::pymodule(submodule)]
+pub mod compat {}

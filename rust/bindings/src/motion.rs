@@ -1,0 +1,4 @@
+//! `hogscan._core.motion`.
+
+#[pyo3::pymodule(submodule)]
+pub mod motion {}

@@ -1,0 +1,4 @@
+//! `hogscan._core.rescore`.
+
+#[pyo3::pymodule(submodule)]
+pub mod rescore {}

@@ -1,0 +1,1 @@
+//! The stages in which OpenCV and scikit-image differ from the thesis.
