@@ -3,12 +3,13 @@
 use crate::descriptor::Layout;
 use crate::geometry::Size;
 use crate::simd::*;
-use crate::{Result, ensure, vectorised};
+use crate::{Result, ensure, unrolled, vectorised};
 
 /// Rows of windows scored together, so that each loaded vector feeds several multiply-adds.
 pub const ROWS_AT_ONCE: usize = 8;
 /// Rows of weights held at once. With the sums and one input they fill AVX2's registers.
 const SLAB: usize = 5;
+const _: () = assert!(ROWS_AT_ONCE == 8 && SLAB == 5, "`add_slab` is unrolled for these");
 
 pub struct Template {
     pub window: Size,
@@ -112,16 +113,18 @@ impl Template {
         {
             for (column, weights) in columns.iter().enumerate() {
                 let at = feature * pitch + x + column;
-                for (row, values) in rows.iter().enumerate() {
-                    // SAFETY: `score` checked that rows hold every feature, and that a whole
-                    // vector at the last window's last column stays within the pitch.
-                    let values: Floats<S> = unsafe { load_unchecked(simd, values, at) };
-                    for (offset, &weight) in weights.iter().enumerate() {
-                        if let Some(sum) = sums.get_mut(row.wrapping_sub(offset)) {
-                            *sum = values.mul_add(weight, *sum);
-                        }
+                unrolled!(row in [0 1 2 3 4 5 6 7 8 9 10 11] {
+                    if let Some(values) = rows.get(row) {
+                        // SAFETY: `score` checked that rows hold every feature, and that a whole
+                        // vector at the last window's last column stays within the pitch.
+                        let values: Floats<S> = unsafe { load_unchecked(simd, values, at) };
+                        unrolled!(offset in [0 1 2 3 4] {
+                            if let (Some(&weight), Some(sum)) = (weights.get(offset), sums.get_mut(row.wrapping_sub(offset))) {
+                                *sum = values.mul_add(weight, *sum);
+                            }
+                        });
                     }
-                }
+                });
             }
         }
         sums

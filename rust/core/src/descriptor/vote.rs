@@ -9,7 +9,12 @@ use crate::simd::math::polynomial;
 use crate::simd::*;
 use crate::vectorised;
 
+/// atan(t) / t in powers of t², highest first. On ±1 it errs by at most 1.8e-6 radians.
+const ARCTANGENT: [f32; 6] =
+    [-0.0114286225, 0.05192632, -0.11578457, 0.19329472, -0.33258533, 0.9999757];
+
 /// One row of votes: pixel x gives `lower[x]` to bin `bin[x]`, and `upper[x]` to the next bin.
+/// Bins wrap around: −1 is the last, and the one after the last is the first.
 pub struct Votes<'a> {
     pub bin: &'a mut [i32],
     pub lower: &'a mut [f32],
@@ -57,49 +62,87 @@ impl Vectors {
 
 impl Binning {
     /// Casts the votes of a row of vectors, whose lengths count `gain` times.
-    pub fn vote(&self, vectors: &Vectors, gain: f32, votes: Votes) {
-        vectorised!(simd => match (self.signed, self.strength) {
-            (false, Strength::Magnitude) => self.cast::<_, false, true>(simd, vectors, gain, votes),
-            (true, Strength::Magnitude) => self.cast::<_, true, true>(simd, vectors, gain, votes),
-            (false, _) => self.cast::<_, false, false>(simd, vectors, gain, votes),
-            (true, _) => self.cast::<_, true, false>(simd, vectors, gain, votes),
+    pub fn vote(&self, vectors: &Vectors, gain: f32, mut votes: Votes) {
+        vectorised!(simd => measure(simd, &mut votes, #[inline(always)] |at| {
+            let (x, y) = (load(simd, &vectors.x, at), load(simd, &vectors.y, at));
+            [x, y, x.mul_add(x, y * y)]
+        }));
+        self.cast(gain, votes);
+    }
+
+    /// Turns what [`measure`] left in `votes` into the votes themselves.
+    pub fn cast(&self, gain: f32, votes: Votes) {
+        vectorised!(simd => match (self.signed, self.interpolate, self.strength) {
+            (false, true, Strength::Magnitude) => self.cast_as(simd, false, true, Strength::Magnitude, gain, votes),
+            (true, true, Strength::Magnitude) => self.cast_as(simd, true, true, Strength::Magnitude, gain, votes),
+            (true, false, Strength::Magnitude) => self.cast_as(simd, true, false, Strength::Magnitude, gain, votes),
+            (signed, interpolate, strength) => self.cast_as(simd, signed, interpolate, strength, gain, votes),
         })
     }
 
+    /// Takes the settings again as arguments, so that the usual ones are compiled in.
     #[inline(always)]
-    fn cast<S: Simd, const SIGNED: bool, const PLAIN: bool>(
+    fn cast_as<S: Simd>(
         self,
         simd: S,
-        vectors: &Vectors,
+        signed: bool,
+        interpolate: bool,
+        strength: Strength,
         gain: f32,
         votes: Votes,
     ) {
         let (n, bins) = (lanes::<S>(), self.bins as i32);
-        let bins_per_radian = bins as f32 / if SIGNED { TAU } else { PI };
+        let scale = bins as f32 / if signed { TAU } else { PI };
         // One bin more than the true position, which is then positive and truncates downwards.
-        let shift = if self.interpolate { 1.0 } else { 1.5 } - self.centre;
-        let inputs = vectors.x.chunks_exact(n).zip(vectors.y.chunks_exact(n));
+        let vertical = FRAC_PI_2 * scale + if interpolate { 1.0 } else { 1.5 } - self.centre;
+        let arctangent = ARCTANGENT.map(|term| term * scale);
         let shares = votes.lower.chunks_exact_mut(n).zip(votes.upper.chunks_exact_mut(n));
-        for ((x, y), (bin, (lower, upper))) in inputs.zip(votes.bin.chunks_exact_mut(n).zip(shares))
-        {
-            let (x, y) = (load(simd, x, 0), load(simd, y, 0));
-            let length = x.mul_add(x, y * y).sqrt() * gain;
-            let strength = if PLAIN { length } else { self.strength.of(simd, length) };
-            let position = angle::<S, SIGNED>(simd, x, y, bins_per_radian, shift);
-            let next = position.to_int::<Ints<S>>();
+        for (bin, (lower, upper)) in votes.bin.chunks_exact_mut(n).zip(shares) {
+            let (length, tangent) = (load(simd, lower, 0), load(simd, upper, 0));
+            let signs = Ints::<S>::from_slice(simd, bin);
+            let turn = polynomial(simd, tangent * tangent, arctangent)
+                .mul_add(tangent, -FRAC_PI_4 * scale);
+            let mut position =
+                (turn.bitcast::<Ints<S>>() ^ (signs & i32::MIN)).bitcast::<Floats<S>>() + vertical;
+            if signed {
+                let half_turn =
+                    splat(simd, PI * scale).bitcast::<Ints<S>>() & ((signs << 31) >> 31);
+                position += half_turn.bitcast::<Floats<S>>();
+            }
+            let (next, strength) = (position.to_int::<Ints<S>>(), strength.of(simd, length * gain));
             let index = next - 1;
-            if self.interpolate {
+            if interpolate {
                 let share = (position - next.to_float::<Floats<S>>()) * strength;
                 store(strength - share, lower, 0);
                 store(share, upper, 0);
-                // As unsigned, bin −1 is the largest number, so the minimum wraps it to the last.
-                store(index.cast_unsigned().min(bins as u32 - 1).cast_signed(), bin, 0);
+                store(index, bin, 0);
             } else {
                 store(strength, lower, 0);
                 store(splat(simd, 0.0), upper, 0);
                 store(index.simd_lt(bins).select(index, Ints::<S>::splat(simd, 0)), bin, 0);
             }
         }
+    }
+}
+
+/// The first half of voting, which a field can fuse with its own arithmetic to hide the slow
+/// root and division. `vector(at)` gives x, y and the squared length for the pixels from `at`.
+///
+/// It leaves in `votes` each vector's length, the tangent of its angle from its quadrant's
+/// diagonal (within ±1, so no octants are needed), and its quadrant.
+#[inline(always)]
+pub fn measure<S: Simd>(_: S, votes: &mut Votes, vector: impl Fn(usize) -> [Floats<S>; 3]) {
+    let n = lanes::<S>();
+    let shares = votes.lower.chunks_exact_mut(n).zip(votes.upper.chunks_exact_mut(n));
+    for (index, (quadrant, (length, tangent))) in
+        votes.bin.chunks_exact_mut(n).zip(shares).enumerate()
+    {
+        let [x, y, energy] = vector(index * n);
+        store(energy.sqrt(), length, 0);
+        store((y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30), tangent, 0);
+        let (x, y) = (x.bitcast::<Ints<S>>() & i32::MIN, y.bitcast::<Ints<S>>() >> 31);
+        // The top bit: whether the signs differ. The others: whether y is negative.
+        store(x ^ y, quadrant, 0);
     }
 }
 
@@ -113,33 +156,5 @@ impl Strength {
             Self::Clipped(edge) => (length * edge.recip()).min(1.0),
             Self::Binary(edge) => length.simd_ge(edge).select(splat(simd, 1.0), splat(simd, 0.0)),
         }
-    }
-}
-
-/// `scale` × the angle of (x, y) + `shift`, with the angle from 0 to π, or to 2π if `SIGNED`.
-/// It errs by at most 1.2e-5 radians.
-#[inline(always)]
-fn angle<S: Simd, const SIGNED: bool>(
-    simd: S,
-    x: Floats<S>,
-    y: Floats<S>,
-    scale: f32,
-    shift: f32,
-) -> Floats<S> {
-    // Abramowitz and Stegun 4.4.47.
-    const ARCTANGENT: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
-    // The tangent of the angle from the diagonal stays within ±1, so no octants are needed.
-    let tangent = (y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30);
-    let series = polynomial(simd, tangent * tangent, ARCTANGENT.map(|term| term * scale));
-    let from_vertical = series.mul_add(tangent, -FRAC_PI_4 * scale);
-    let signs = (x.bitcast::<Ints<S>>() ^ y.bitcast::<Ints<S>>()) & i32::MIN;
-    let from_vertical = (from_vertical.bitcast::<Ints<S>>() ^ signs).bitcast::<Floats<S>>();
-    let unsigned = from_vertical + (FRAC_PI_2 * scale + shift);
-    if SIGNED {
-        let half_turn =
-            splat(simd, PI * scale).bitcast::<Ints<S>>() & (y.bitcast::<Ints<S>>() >> 31);
-        unsigned + half_turn.bitcast::<Floats<S>>()
-    } else {
-        unsigned
     }
 }

@@ -36,6 +36,14 @@ macro_rules! vectorised {
     };
 }
 
+/// Repeats a block with `$index` as each constant, for loops that the compiler would leave rolled.
+#[macro_export]
+macro_rules! unrolled {
+    ($index:ident in [$($value:literal)+] $body:block) => {
+        $({ let $index: usize = $value; $body })+
+    };
+}
+
 /// `len` rounded up to whole vectors of any width.
 pub const fn padded(len: usize) -> usize {
     len.next_multiple_of(MAX_LANES)
@@ -79,4 +87,30 @@ pub unsafe fn load_unchecked<S: Simd, V: SimdBase<S>>(
 ) -> V {
     // SAFETY: the caller's promise.
     V::from_slice(simd, unsafe { values.get_unchecked(at..at + V::LEN) })
+}
+
+/// The store to go with [`load_unchecked`].
+///
+/// # Safety
+/// `at + V::LEN` must not exceed `values.len()`.
+#[inline(always)]
+pub unsafe fn store_unchecked<S: Simd, V: SimdBase<S>>(
+    vector: V,
+    values: &mut [V::Element],
+    at: usize,
+) {
+    // SAFETY: the caller's promise.
+    vector.store_slice(unsafe { values.get_unchecked_mut(at..at + V::LEN) });
+}
+
+/// Asks for the cache line that holds `value`.
+#[inline(always)]
+pub fn prefetch<T>(value: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch of any address is harmless.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(value.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
 }

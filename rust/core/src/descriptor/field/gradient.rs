@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::{Field, VoteRows};
-use crate::descriptor::vote::{Binning, Vectors, Votes};
+use crate::descriptor::vote::{Binning, Votes, measure};
 use crate::image::{RecentRows, Source, Tone, open_smoothed};
 use crate::simd::*;
 use crate::vectorised;
@@ -92,7 +92,6 @@ impl Field for Gradient {
             field: self,
             gain: self.mask.gain() / self.tone.white(),
             recent: RecentRows::new(rows, wider.len(), reach),
-            vectors: Vectors::new(columns.len()),
         })
     }
 }
@@ -101,17 +100,16 @@ struct GradientRows<'a> {
     field: &'a Gradient,
     gain: f32,
     recent: RecentRows<'a>,
-    vectors: Vectors,
 }
 
 impl VoteRows for GradientRows<'_> {
-    fn vote(&mut self, y: isize, votes: Votes) {
+    fn vote(&mut self, y: isize, mut votes: Votes) {
         self.recent.centre_on(y);
         match self.recent.channels() {
-            1 => differentiate::<1>(self.field.mask, &self.recent, y, &mut self.vectors),
-            _ => differentiate::<3>(self.field.mask, &self.recent, y, &mut self.vectors),
+            1 => differentiate::<1>(self.field.mask, &self.recent, y, &mut votes),
+            _ => differentiate::<3>(self.field.mask, &self.recent, y, &mut votes),
         }
-        self.field.binning.vote(&self.vectors, self.gain, votes);
+        self.field.binning.cast(self.gain, votes);
     }
 }
 
@@ -119,7 +117,7 @@ fn differentiate<const CHANNELS: usize>(
     mask: Mask,
     recent: &RecentRows,
     y: isize,
-    out: &mut Vectors,
+    out: &mut Votes,
 ) {
     // Each arm is compiled with its mask as a constant.
     vectorised!(simd => match mask {
@@ -138,39 +136,40 @@ fn strongest<S: Simd, const CHANNELS: usize>(
     mask: Mask,
     recent: &RecentRows,
     y: isize,
-    out: &mut Vectors,
+    out: &mut Votes,
 ) {
-    let (n, reach) = (lanes::<S>(), mask.reach() as isize);
+    let reach = mask.reach() as isize;
     let mut rows: [[&[f32]; 5]; CHANNELS] = [[&[]; 5]; CHANNELS];
     for (channel, rows) in rows.iter_mut().enumerate() {
         for dy in -reach..=reach {
             rows[(reach + dy) as usize] =
-                &recent.row(y + dy, channel)[..out.x.len() + 2 * mask.reach()];
+                &recent.row(y + dy, channel)[..out.bin.len() + 2 * mask.reach()];
         }
     }
-    for (index, (out_x, out_y)) in
-        out.x.chunks_exact_mut(n).zip(out.y.chunks_exact_mut(n)).enumerate()
-    {
-        let mut best = [splat(simd, 0.0); 3];
-        for (channel, rows) in rows.iter().enumerate() {
-            let (dx, dy) = mask.apply::<S>(
-                #[inline(always)]
-                |dx, dy| {
-                    let (row, at) =
-                        (rows[(reach + dy) as usize], index * n + (reach + dx) as usize);
-                    // SAFETY: a mask stays within its reach, and rows are that much wider than `out`.
-                    unsafe { load_unchecked(simd, row, at) }
-                },
-            );
-            let energy = dx.mul_add(dx, dy * dy);
-            best = if channel == 0 {
-                [dx, dy, energy]
-            } else {
-                let wins = energy.simd_gt(best[2]);
-                [wins.select(dx, best[0]), wins.select(dy, best[1]), energy.max(best[2])]
-            };
-        }
-        store(best[0], out_x, 0);
-        store(best[1], out_y, 0);
-    }
+    measure(
+        simd,
+        out,
+        #[inline(always)]
+        |x| {
+            let mut best = [splat(simd, 0.0); 3];
+            for (channel, rows) in rows.iter().enumerate() {
+                let (dx, dy) = mask.apply::<S>(
+                    #[inline(always)]
+                    |dx, dy| {
+                        let (row, at) = (rows[(reach + dy) as usize], x + (reach + dx) as usize);
+                        // SAFETY: a mask stays within its reach, and rows are that much wider than `out`.
+                        unsafe { load_unchecked(simd, row, at) }
+                    },
+                );
+                let energy = dx.mul_add(dx, dy * dy);
+                best = if channel == 0 {
+                    [dx, dy, energy]
+                } else {
+                    let wins = energy.simd_gt(best[2]);
+                    [wins.select(dx, best[0]), wins.select(dy, best[1]), energy.max(best[2])]
+                };
+            }
+            best
+        },
+    );
 }

@@ -6,7 +6,7 @@ use super::plan::{PROFILES, Pass, Plan, Sweep};
 use crate::buffer::Buffer;
 use crate::descriptor::Region;
 use crate::descriptor::vote::Votes;
-use crate::simd::shuffle::{pick, transpose};
+use crate::simd::shuffle::{spread_within_halves, transpose};
 use crate::simd::*;
 use crate::vectorised;
 
@@ -119,9 +119,8 @@ impl<'a> Band<'a> {
                         &mut out[block..],
                     );
                 }
+                hand_on(simd, shape, &mut sums[8 * pair..]);
             }
-            sums.copy_within(BLOCKS * shape.stride * shape.column_len.., 0);
-            sums[shape.shared * shape.column_len..].fill(0.0);
         }
         sums[..shape.shared * shape.column_len].fill(0.0);
     }
@@ -143,6 +142,7 @@ fn sum_down<S: Simd>(
         .iter()
         .zip(lower.as_chunks::<8>().0.iter().zip(upper.as_chunks::<8>().0));
     for ((bin, (lower, upper)), sums) in votes.zip(sums.chunks_exact_mut(8 * shape.column_len)) {
+        // As unsigned, bin −1 is the largest number, so the minimum wraps it to the last.
         let bin = u32x8::load_array(simd, bytemuck::cast(*bin)).min(shape.bins as u32 - 1);
         let places = (bin << 2) + u32x8::from_fn(simd, |column| (column * shape.column_len) as u32);
         let places = std::hint::black_box(places.as_array());
@@ -151,10 +151,12 @@ fn sum_down<S: Simd>(
                 .combine(f32x4::from_slice(simd, &upper[half..][..4]));
             for x in 0..4 {
                 let at = places[half + x] as usize;
+                let vote = spread_within_halves(shares, x);
                 // SAFETY: the bin is at most the last, so it and the next lie in column `half + x`.
-                let pair = unsafe { sums.get_unchecked_mut(at..at + 8) };
-                let vote = pick(shares, shares, [x, x, x, x, x + 4, x + 4, x + 4, x + 4]);
-                vote.mul_add(weights, f32x8::from_slice(simd, pair)).store_slice(pair);
+                unsafe {
+                    let pair: f32x8<S> = load_unchecked(simd, sums, at);
+                    store_unchecked(vote.mul_add(weights, pair), sums, at);
+                }
             }
         }
     }
@@ -193,6 +195,26 @@ fn add_to_blocks<S: Simd>(
             if let Some(start) = target {
                 let out = &mut out[start + bin * shape.pitch..][..BLOCKS];
                 (f32x8::from_slice(simd, out) + pooled[half * PROFILES + profile]).store_slice(out);
+            }
+        }
+    }
+}
+
+/// Moves two bins of the columns that the next run of blocks shares to the front, and clears
+/// the rest. Done pair by pair, these stores drain while the next pair is summed.
+#[inline(always)]
+fn hand_on<S: Simd>(simd: S, shape: Shape, sums: &mut [f32]) {
+    let (len, run) = (shape.column_len, BLOCKS * shape.stride);
+    assert!((shape.shared + run - 1) * len + 8 <= sums.len());
+    // SAFETY: there are `shared + run` columns, as just asserted, and both are multiples of eight.
+    unsafe {
+        for column in 0..shape.shared {
+            let later: f32x8<S> = load_unchecked(simd, sums, (column + run) * len);
+            store_unchecked(later, sums, column * len);
+        }
+        for first in (shape.shared..shape.shared + run).step_by(8) {
+            for column in 0..8 {
+                store_unchecked(f32x8::splat(simd, 0.0), sums, (first + column) * len);
             }
         }
     }
