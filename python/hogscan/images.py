@@ -74,6 +74,18 @@ def image_header(path: PathLike) -> tuple[tuple[int, int], int]:
     return ((height, width) if orientation > 4 else (width, height)), orientation
 
 
+def upright_boxes(
+    boxes: NDArray[np.float64], orientation: int, size: tuple[int, int]
+) -> NDArray[np.float64]:
+    """Turns boxes on the pixels as they are stored to the upright image, which has `size`."""
+    swap, row_step, column_step = _TURNS[orientation]
+    turned = boxes[:, [1, 0, 3, 2]] if swap else boxes.copy()
+    for axis, step in enumerate((column_step, row_step)):
+        if step < 0:
+            turned[:, axis::2] = size[axis] - turned[:, axis::2][:, ::-1]
+    return turned
+
+
 def find_images(folder: PathLike) -> list[Path]:
     """The image files in and below `folder`, in natural order. Hidden ones are left out."""
     with _blaming(folder):
