@@ -79,9 +79,13 @@ def with_aspect_ratio(boxes: Boxes, ratio: float) -> Boxes:
 
 
 def intersections(a: Boxes, b: Boxes) -> NDArray[np.float64]:
-    """The area that each box of `a` shares with each of `b`: len(a) × len(b)."""
-    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
-    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
+    """The area that each box of `a` shares with each of `b`: len(a) × len(b).
+
+    Here and in `iou` and `covered`, any further leading axes are broadcast.
+    """
+    a, b = a[..., :, None, :], b[..., None, :, :]
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
     shared: NDArray[np.float64] = np.maximum(width, 0) * np.maximum(height, 0)
     return shared
 
@@ -89,12 +93,12 @@ def intersections(a: Boxes, b: Boxes) -> NDArray[np.float64]:
 def iou(a: Boxes, b: Boxes) -> NDArray[np.float64]:
     """Intersection over union of each box of `a` with each of `b`."""
     shared = intersections(a, b)
-    return _share(shared, areas(a)[:, None] + areas(b) - shared)
+    return _share(shared, areas(a)[..., None] + areas(b)[..., None, :] - shared)
 
 
 def covered(a: Boxes, b: Boxes) -> NDArray[np.float64]:
     """The share of each box of `a` that lies inside each of `b`."""
-    return _share(intersections(a, b), areas(a)[:, None])
+    return _share(intersections(a, b), areas(a)[..., None])
 
 
 def _share(part: NDArray[np.float64], whole: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -18,7 +18,7 @@ _COLUMNS = {
     "ignore": "ignore",
     "difficult": "difficult",
     "iscrowd": "iscrowd isgroupof",
-    "error": "error",
+    "frame": "frame",
     "width": "imagewidth imgwidth width",
     "height": "imageheight imgheight height",
 }
