@@ -1,0 +1,1 @@
+"""Part-based detection (thesis chapter 7)."""
