@@ -91,17 +91,21 @@ def memory(scratch, scenes):
 
 def kills(scratch, scenes):
     folder, out = linked(scratch / "scenes", scenes * 2), scratch / "results.jsonl"
-    began = time.perf_counter()
     whole = run(detect(folder))
-    share = (time.perf_counter() - began) / (OPTIONS.kills + 1)
-    [start_up] = race(partial(run, detect(small_image(scratch, scenes, (8, 8)))), seconds=0)
     rng, killed, sizes = random.Random(0), 0, set()
-    for _ in range(OPTIONS.kills):
+
+    def size():
+        return out.stat().st_size if out.exists() else 0
+
+    # Each kill comes a moment after the results reach a random length; the first, in start-up.
+    for length in [0, *sorted(rng.sample(range(len(whole) * 9 // 10), OPTIONS.kills - 1))]:
         process = subprocess.Popen(detect(folder, "--out", out, "--resume"))
-        time.sleep(start_up + rng.uniform(-0.3, 1) * min(share, 3 * start_up))
+        while size() < length and process.poll() is None:
+            time.sleep(0.001)
+        time.sleep(rng.uniform(0, 0.02 if length else 0.2))
         process.kill()
         killed += process.wait() < 0
-        sizes.add(out.stat().st_size if out.exists() else 0)
+        sizes.add(size())
     run(detect(folder, "--out", out, "--resume"))
     wanted, written = Counter(whole.splitlines()), Counter(out.read_bytes().splitlines())
     torn = sum(count for line, count in written.items() if line not in wanted)

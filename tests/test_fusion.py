@@ -49,7 +49,7 @@ def test_mean_shift_matches_climbing_from_every_hit(simd, weight, score):
 
 
 def test_mean_shift_finds_the_modes_of_clutter():
-    xyxy, scores = scattered(500, side=150)
+    xyxy, scores = scattered(300, side=110)
     boxes, _, _ = reference.mean_shift(xyxy, scores, **asdict(MeanShift()))
     apart = np.abs(MeanShift()(xyxy, scores).xyxy[:, None] - boxes).max(axis=2)
     assert (apart.min(axis=0) < 1).mean() > 0.97

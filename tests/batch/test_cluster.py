@@ -11,6 +11,17 @@ from hogscan.batch import Failure, detect_batch
 distributed = pytest.importorskip("distributed")
 
 
+def cluster_of(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=50,
+    )
+
+
 @pytest.fixture(scope="module")
 def client():
     import dask
@@ -22,14 +33,7 @@ def client():
     }
     with (
         dask.config.set(settings),
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=50,
-        ) as cluster,
+        cluster_of(2) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
@@ -68,3 +72,12 @@ def test_a_file_that_kills_workers_fails_alone(client, picture):
         "deadly.png: every worker that tried it died",
         StandIn().detect("b.png"),
     ]
+
+
+def test_losing_the_scheduler_ends_the_batch_with_a_clear_error(client, photos):
+    with pytest.raises(ConnectionError, match="scheduler"), cluster_of(1) as cluster:
+        with distributed.Client(cluster.scheduler_address, timeout=1) as own:
+            results = detect_batch(StandIn(delay=0.01), itertools.cycle(photos), client=own)
+            next(results)
+            cluster.close()
+            list(results)

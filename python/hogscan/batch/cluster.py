@@ -4,6 +4,7 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -56,6 +57,8 @@ def cluster_map(
                 yield from collect(*pending.popleft())
         while pending:
             yield from collect(*pending.popleft())
+    except CancelledError as error:
+        raise ConnectionError("the Dask scheduler was lost, or cancelled the work") from error
     finally:
         for _, future in pending:
             future.release()

@@ -53,7 +53,7 @@ class Run:
         scan = Scan(self.detector, self.options, self.plan.drawings)
         for name, found in scan.over(names, self.client):
             if isinstance(found, Failure):
-                yield name, str(found)
+                yield name, found.error
             else:
                 self.results.write(self.form.record(name, found))
                 yield name, None
@@ -67,7 +67,7 @@ class Run:
         with ExitStack() as stack:
             for outcome in stack.enter_context(closing(self._scan_frames(name))):
                 if isinstance(outcome, Failure):
-                    return str(outcome)
+                    return outcome.error
                 frame, found = outcome
                 self.results.write(self.form.record(name, found))
                 self.progress.frame(frame.index)

@@ -18,24 +18,30 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class Failure(ImageError):
+@dataclass(frozen=True)
+class Failure:
     """Stands in a batch for the detections of a file that could not be read or scanned.
 
-    It is handed over, not raised, so that the batch goes on. Using it as detections raises it,
-    so that it is never taken for an image with nothing in it.
+    Using it as detections raises an ImageError, so it is never taken for an empty scene.
     """
+
+    error: str
+    """The file's name and the cause."""
+
+    def __str__(self) -> str:
+        return self.error
 
     def __getattr__(self, name: str) -> NoReturn:
         is_result = name in Detections.__annotations__ or name in vars(Detections)
         if is_result and not name.startswith("_"):
-            raise self
+            raise ImageError(self.error)
         raise AttributeError(name)
 
     def __len__(self) -> NoReturn:
-        raise self
+        raise ImageError(self.error)
 
     def __getitem__(self, index: object) -> NoReturn:
-        raise self
+        raise ImageError(self.error)
 
 
 Outcome: TypeAlias = Detections | Failure

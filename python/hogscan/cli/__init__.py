@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -38,6 +39,10 @@ class _Commands(click.Group):
                 timer = threading.Timer(_GRACE, os._exit, [INTERRUPTED])
                 timer.daemon = True
                 timer.start()
+            if leaving.code == Stopped.exit_code:
+                # Output that a full disk refused would be tried again, and reported again.
+                with suppress(OSError):
+                    sys.stdout.close()
             gc.freeze()  # Spares the collections at exit.
             raise
 

@@ -1,7 +1,7 @@
 //! Variable-bandwidth mean shift in position and log scale (section 5.2 of the thesis).
 //!
 //! The thesis climbs from every hit. Here a hit within one σ of a stronger start shares its mode,
-//! and a climb ends on meeting a hit whose mode is known. Every mode is still climbed to in full.
+//! and a climb ends on meeting such a hit or an earlier path. Each mode is climbed to in full once.
 
 use serde::Deserialize;
 
@@ -15,7 +15,7 @@ const TOLERANCE: f32 = 1e-3;
 const MAX_STEPS: usize = 200;
 /// The most σ that a climb skips: too few to cross a valley.
 const LONGEST_LEAP: f32 = 0.5;
-/// A climb meets a hit within this many σ.
+/// A climb meets a hit or a path within this many σ.
 const MEETING: f32 = 0.5;
 /// The least weight beside the strongest hit's, which keeps sums clear of underflow.
 const FAINTEST: f64 = 1e-15;
@@ -125,7 +125,9 @@ impl MeanShift {
 fn find_modes(kernels: &[Kernel], job: &Job) -> Result<Vec<Mode>> {
     let mut density = Density::new(kernels);
     let mut settled = vec![false; kernels.len()];
-    let (mut modes, mut companions) = (Vec::new(), Vec::new());
+    // Beside each hit, the last point of an earlier climb that came within one σ of it.
+    let mut footprints = vec![[f32::INFINITY; 3]; kernels.len()];
+    let (mut modes, mut companions, mut path) = (Vec::new(), Vec::new(), Vec::new());
     for (start, kernel) in kernels.iter().enumerate() {
         if settled[start] {
             continue;
@@ -137,12 +139,18 @@ fn find_modes(kernels: &[Kernel], job: &Job) -> Result<Vec<Mode>> {
             if step == 1 {
                 companions.extend(density.close.iter().map(|&(hit, _)| hit));
             }
-            let met = |&(hit, squared): &(usize, f32)| settled[hit] && squared < MEETING * MEETING;
+            let in_sigmas =
+                |to: Point| [0, 1, 2].map(|axis| (to[axis] - point[axis]) / kernel.sigma[axis]);
+            let met = |&(hit, squared): &(usize, f32)| {
+                let away = in_sigmas(footprints[hit]);
+                (settled[hit] && squared < MEETING * MEETING) || dot(away, away) < MEETING * MEETING
+            };
             if step > 1 && density.close.iter().any(met) {
                 break;
             }
+            path.extend(density.close.iter().map(|&(hit, _)| (hit, point)));
             let next = [0, 1, 2].map(|axis| point[axis] + survey.shift[axis]);
-            let stride = [0, 1, 2].map(|axis| (next[axis] - point[axis]) / kernel.sigma[axis]);
+            let stride = in_sigmas(next);
             if dot(stride, stride) < TOLERANCE * TOLERANCE || step == MAX_STEPS {
                 companions.extend(density.close.iter().map(|&(hit, _)| hit));
                 modes.push(Mode { start, point: next, survey });
@@ -153,6 +161,7 @@ fn find_modes(kernels: &[Kernel], job: &Job) -> Result<Vec<Mode>> {
             before = if boost > 0.0 { [0.0; 3] } else { stride };
         }
         companions.drain(..).for_each(|hit| settled[hit] = true);
+        path.drain(..).for_each(|(hit, point)| footprints[hit] = point);
     }
     Ok(modes)
 }
