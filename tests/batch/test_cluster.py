@@ -75,9 +75,9 @@ def test_a_file_that_kills_workers_fails_alone(client, picture):
 
 
 def test_losing_the_scheduler_ends_the_batch_with_a_clear_error(client, photos):
-    with pytest.raises(ConnectionError, match="scheduler"), cluster_of(1) as cluster:
-        with distributed.Client(cluster.scheduler_address, timeout=1) as own:
-            results = detect_batch(StandIn(delay=0.01), itertools.cycle(photos), client=own)
-            next(results)
-            cluster.close()
+    with cluster_of(1) as cluster, distributed.Client(cluster.scheduler_address, timeout=1) as own:
+        results = detect_batch(StandIn(delay=0.01), itertools.cycle(photos), client=own)
+        next(results)
+        cluster.close()
+        with pytest.raises(ConnectionError, match="scheduler"):
             list(results)

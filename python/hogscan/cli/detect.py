@@ -67,7 +67,7 @@ def detect(
     threads: int | None,
     scheduler: str | None,
     progress: bool | None,
-    **options: float | None,
+    **options: Any,
 ) -> None:
     """Find objects in images and videos.
 
