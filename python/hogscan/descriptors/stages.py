@@ -51,6 +51,8 @@ def binning(
     """Orientation bins, the first of which has its centre `centre` bins from angle 0."""
     spec = {"bins": bins, "signed": signed, "centre": centre}
     angles = (np.arange(bins) + centre) * (2 if signed else 1) * np.pi / bins
+    if bins == 1:
+        angles[:] = np.nan
     return Field(spec | {"interpolate": interpolate, "strength": strength}, angles)
 
 
@@ -64,6 +66,13 @@ def gradient(
     spec = {"tone": {"colour": colour, "gamma": gamma}, "mask": mask, "binning": bins.spec}
     kernel = gaussian_kernel(smoothing).tolist() if smoothing else []
     return Field({"gradient": spec | {"smoothing": kernel}}, bins.angles)
+
+
+def bars(bins: Field, colour: str, gamma: str, sigma: float) -> Field:
+    """The strongest second derivative at scale `sigma`, times its square, in unsigned bins."""
+    spec = {"tone": {"colour": colour, "gamma": gamma}, "gain": sigma**2}
+    doubled, kernel = bins.spec | {"signed": True}, gaussian_kernel(sigma).tolist()
+    return Field({"bars": spec | {"binning": doubled, "smoothing": kernel}}, bins.angles)
 
 
 def gaussian(offsets: NDArray[Any], sigma: float) -> Weights:
@@ -91,6 +100,12 @@ def grid_terms(across: Weights, down: Weights) -> list[Term]:
     return [Term(cell, x, y) for cell, (x, y) in enumerate(pairs)]
 
 
+def row_terms(cells: Weights) -> list[Term]:
+    """Cells of any shape, each given as its weights over the block: one term for each row."""
+    rows = np.eye(cells.shape[1])
+    return [Term(int(cell), cells[cell, y], rows[y]) for cell, y in np.argwhere(cells.any(axis=2))]
+
+
 def histograms(field: Field, terms: Sequence[Term], stride: Size, reach: Size = (0, 0)) -> Stage:
     """One histogram a cell. The terms cover the block and `reach` pixels more on each side."""
     width, height = len(terms[0].x), len(terms[0].y)
@@ -107,6 +122,38 @@ def histograms(field: Field, terms: Sequence[Term], stride: Size, reach: Size = 
     centres = moments[:, :2] / np.maximum(moments[:, 2:], 1e-30)
     places = np.c_[centres.repeat(len(field.angles), 0), np.tile(field.angles, len(centres))]
     return Stage({"histograms": {"field": field.spec, "pooling": pooling}}, stride, places)
+
+
+def derivatives(colour: str, gamma: str) -> Stage:
+    """Every pixel as a block, with the dx and dy of its strongest channel."""
+    spec = {"tone": {"colour": colour, "gamma": gamma}}
+    return Stage({"derivatives": spec}, (1, 1), np.array([[0, 0, 0], [0, 0, np.pi / 2]]))
+
+
+def wavelets(masks: Weights, side: int, stride: int, colour: str, gamma: str) -> Stage:
+    """Rectified filters that weigh the means of 2×2 or 3×3 boxes of `side` pixels."""
+    boxes = masks.shape[1]
+    spec = {"tone": {"colour": colour, "gamma": gamma}, "boxes": boxes, "side": side}
+    padded = np.pad(masks, [(0, 0), (0, 3 - boxes), (0, 3 - boxes)]).tolist()
+    dx, dy = np.diff(masks[:, 1:] + masks[:, :-1], axis=2), np.diff(masks, axis=1)
+    angles = _direction(dx, dy[..., 1:] + dy[..., :-1])
+    places = np.c_[np.zeros((len(masks), 2)), angles]
+    return Stage({"wavelets": spec | {"stride": stride, "masks": padded}}, (stride, stride), places)
+
+
+def projected(inner: Stage, count: Size, basis: Weights) -> Stage:
+    """The product of each row of `basis` with `grouped(inner, count)`: pairs of dx and dy."""
+    spec = {"inner": inner.spec, "count": count, "basis": basis.tolist()}
+    angles = _direction(basis[:, ::2], basis[:, 1::2])
+    return Stage({"projected": spec}, inner.stride, np.c_[np.zeros((len(basis), 2)), angles])
+
+
+def _direction(dx: Weights, dy: Weights) -> Weights:
+    """The main direction of each patch of gradients, or NaN where none stands out."""
+    doubled = ((dx + 1j * dy) ** 2).reshape(len(dx), -1)
+    total = doubled.sum(axis=1)
+    clear = np.abs(total) > 0.25 * np.abs(doubled).sum(axis=1)
+    return np.where(clear, np.angle(total) / 2 % np.pi, np.nan)
 
 
 def l2(epsilon: float, clip: float | None = None, offset: float = 0.0) -> Json:
@@ -128,6 +175,14 @@ def norm_steps(norm: str, epsilon: float) -> list[Json]:
 
 def normalised(inner: Stage, steps: list[Json]) -> Stage:
     return inner._replace(spec={"normalised": {"inner": inner.spec, "steps": steps}})
+
+
+def surrounded(cells: Stage, kernel: Weights, steps: list[Json]) -> Stage:
+    """Each cell normalised by its neighbours too, which `kernel` weighs along both axes."""
+    spec = cells.spec
+    for step in steps:
+        spec = {"surrounded": {"cells": spec, "kernel": kernel.tolist(), "step": step}}
+    return cells._replace(spec=spec)
 
 
 def felzenszwalb(cells: Stage, epsilon: float) -> Stage:

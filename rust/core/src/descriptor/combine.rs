@@ -3,43 +3,67 @@
 use super::{Descriptor, FeatureRows, Layout, MAX_BLOCK, MAX_FEATURES, RecentBlocks, Region};
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
-use crate::{Result, ensure};
+use crate::{Result, ensure, vectorised};
 
 /// Blocks that each gather `count` inner blocks, row by row, and lie `step` inner blocks apart.
 pub struct Grouped {
     inner: Box<dyn Descriptor>,
     count: Size,
     step: Size,
+    layout: Layout,
 }
 
 impl Grouped {
     pub fn new(inner: Box<dyn Descriptor>, count: Size, step: Size) -> Result<Self> {
-        for side in [count.width, count.height, step.width, step.height] {
-            ensure!((1..=MAX_BLOCK).contains(&side), "a block has 1 to {MAX_BLOCK} cells a side");
-        }
-        within_limits(Self { inner, count, step })
+        let layout = grouped_layout(inner.layout(), count, step)?;
+        Ok(Self { inner, count, step, layout })
     }
 }
 
-fn within_limits<D: Descriptor>(descriptor: D) -> Result<D> {
-    let Layout { block, stride, features } = descriptor.layout();
+pub(super) fn grouped_layout(inner: Layout, count: Size, step: Size) -> Result<Layout> {
+    for side in [count.width, count.height, step.width, step.height] {
+        ensure!((1..=MAX_BLOCK).contains(&side), "a block has 1 to {MAX_BLOCK} cells a side");
+    }
+    let Layout { block, stride, features } = inner;
+    within_limits(Layout {
+        block: Size::new(
+            block.width + (count.width - 1) * stride.width,
+            block.height + (count.height - 1) * stride.height,
+        ),
+        stride: Size::new(stride.width * step.width, stride.height * step.height),
+        features: features * count.area(),
+    })
+}
+
+pub(super) fn within_limits(layout: Layout) -> Result<Layout> {
+    let Layout { block, stride, features } = layout;
     let side = block.width.max(block.height).max(stride.width).max(stride.height);
     ensure!(side <= MAX_BLOCK, "blocks and strides are at most {MAX_BLOCK} px");
     ensure!(features <= MAX_FEATURES, "a block has at most {MAX_FEATURES} features");
-    Ok(descriptor)
+    Ok(layout)
+}
+
+/// Fills `out` with the first of every `step` values.
+#[inline(always)]
+pub(super) fn take_every(step: usize, values: &[f32], out: &mut [f32]) {
+    // With a constant step the compiler shuffles whole vectors.
+    #[inline(always)]
+    fn constant<const STEP: usize>(values: &[f32], out: &mut [f32]) {
+        out.iter_mut().zip(values.as_chunks::<STEP>().0).for_each(|(out, run)| *out = run[0]);
+    }
+    let whole_runs = values.len() >= step * out.len();
+    match step {
+        1 => out.copy_from_slice(&values[..out.len()]),
+        2 if whole_runs => constant::<2>(values, out),
+        4 if whole_runs => constant::<4>(values, out),
+        8 if whole_runs => constant::<8>(values, out),
+        _ => out.iter_mut().zip(values.chunks(step)).for_each(|(out, run)| *out = run[0]),
+    }
 }
 
 impl Descriptor for Grouped {
     fn layout(&self) -> Layout {
-        let Layout { block, stride, features } = self.inner.layout();
-        Layout {
-            block: Size::new(
-                block.width + (self.count.width - 1) * stride.width,
-                block.height + (self.count.height - 1) * stride.height,
-            ),
-            stride: Size::new(stride.width * self.step.width, stride.height * self.step.height),
-            features: features * self.count.area(),
-        }
+        self.layout
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -74,12 +98,7 @@ impl FeatureRows for GroupedRows<'_> {
                 for (plane, out) in
                     self.inner.row(row).chunks_exact(self.inner.pitch).zip(&mut outs)
                 {
-                    if step.width == 1 {
-                        out[..width].copy_from_slice(&plane[column..][..width]);
-                    } else {
-                        let values = plane[column..].chunks(step.width);
-                        out[..width].iter_mut().zip(values).for_each(|(out, from)| *out = from[0]);
-                    }
+                    vectorised!(_simd => take_every(step.width, &plane[column..], &mut out[..width]));
                 }
             }
         }
@@ -103,7 +122,7 @@ impl Joined {
             layout.block.height = layout.block.height.max(block.height);
             layout.features += features;
         }
-        within_limits(Self { parts, layout })
+        Ok(Self { parts, layout: within_limits(layout)? })
     }
 }
 

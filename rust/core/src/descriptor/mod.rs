@@ -8,21 +8,29 @@
 //! gradients, so a vertical edge has angle 0.
 
 mod combine;
+mod derivatives;
 mod extract;
 mod felzenszwalb;
 pub mod field;
 mod normalise;
 pub mod pool;
+mod project;
 mod recent;
 mod spec;
+mod surround;
 pub mod vote;
+mod wavelets;
 
 pub use combine::{Grouped, Joined};
+pub use derivatives::Derivatives;
 pub use extract::{describe, describe_into, row_strips};
 pub use felzenszwalb::Felzenszwalb;
 pub use normalise::{Norm, Normalised};
+pub use project::Projected;
 pub use recent::RecentBlocks;
 pub use spec::Spec;
+pub use surround::Surrounded;
+pub use wavelets::Wavelets;
 
 use crate::geometry::Size;
 use crate::image::{Source, Tone};

@@ -2,9 +2,12 @@
 
 use serde::Deserialize;
 
-use super::field::{Field, Gradient};
+use super::field::{Bars, Field, Gradient};
 use super::pool::{Histograms, Pooling};
-use super::{Descriptor, Felzenszwalb, Grouped, Joined, Norm, Normalised};
+use super::{
+    Derivatives, Descriptor, Felzenszwalb, Grouped, Joined, Norm, Normalised, Projected,
+    Surrounded, Wavelets,
+};
 use crate::geometry::Size;
 use crate::{Result, ensure};
 
@@ -12,6 +15,10 @@ use crate::{Result, ensure};
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Spec {
     Histograms { field: FieldSpec, pooling: Pooling },
+    Derivatives(Derivatives),
+    Wavelets(Wavelets),
+    Projected { inner: Box<Spec>, count: Size, basis: Vec<Vec<f32>> },
+    Surrounded { cells: Box<Spec>, kernel: Vec<f32>, step: Norm },
     Normalised { inner: Box<Spec>, steps: Vec<Norm> },
     Felzenszwalb { cells: Box<Spec>, epsilon: f32 },
     Grouped { inner: Box<Spec>, count: Size, step: Size },
@@ -22,6 +29,7 @@ pub enum Spec {
 #[serde(rename_all = "snake_case")]
 pub enum FieldSpec {
     Gradient(Gradient),
+    Bars(Bars),
 }
 
 impl Spec {
@@ -29,6 +37,14 @@ impl Spec {
         Ok(match self {
             Self::Histograms { field, pooling } => {
                 Box::new(Histograms::new(field.build()?, &pooling)?)
+            }
+            Self::Derivatives(derivatives) => Box::new(derivatives),
+            Self::Wavelets(wavelets) => Box::new(wavelets.checked()?),
+            Self::Projected { inner, count, basis } => {
+                Box::new(Projected::new(inner.build()?, count, &basis)?)
+            }
+            Self::Surrounded { cells, kernel, step } => {
+                Box::new(Surrounded::new(cells.build()?, kernel, step)?)
             }
             Self::Normalised { inner, steps } => {
                 Box::new(Normalised { inner: inner.build()?, steps })
@@ -48,12 +64,11 @@ impl Spec {
 
 impl FieldSpec {
     fn build(self) -> Result<Box<dyn Field>> {
-        Ok(match self {
-            Self::Gradient(gradient) => {
-                let taps = gradient.smoothing.len();
-                ensure!(taps == 0 || taps % 2 == 1, "a smoothing kernel has an odd length");
-                Box::new(gradient)
-            }
-        })
+        let (taps, field): (_, Box<dyn Field>) = match self {
+            Self::Gradient(gradient) => (gradient.smoothing.len(), Box::new(gradient)),
+            Self::Bars(bars) => (bars.smoothing.len(), Box::new(bars)),
+        };
+        ensure!(taps == 0 || taps % 2 == 1, "a smoothing kernel has an odd length");
+        Ok(field)
     }
 }

@@ -1,10 +1,14 @@
 //! Fields: what each pixel votes with.
 
+mod bars;
 mod gradient;
+mod stencil;
 
 use std::ops::Range;
 
+pub use bars::Bars;
 pub use gradient::{Gradient, Mask};
+pub use stencil::{Stencil, StencilRows};
 
 use super::vote::Votes;
 use crate::image::{Source, Tone};
