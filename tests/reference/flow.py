@@ -4,6 +4,7 @@ import numpy as np
 
 STEP = 1.3
 DAMPING = 200
+TOP_PASSES = 4
 
 
 def sample(image, x, y):
@@ -55,7 +56,7 @@ def optical_flow(first, second):
     while min(size := (shape / STEP ** len(pyramid) + 0.5).astype(int)) >= 16:
         pyramid.append([resize(image, *size) for image in pyramid[-1]])
     flow = np.zeros((1, 1, 2))
-    for first, second in reversed(pyramid):
+    for first, second in [pyramid[-1]] * (TOP_PASSES - 1) + pyramid[::-1]:
         height, width = first.shape[:2]
         gain = width / flow.shape[1], height / flow.shape[0]
         flow = refine(first, second, resize(flow, height, width) * gain)
