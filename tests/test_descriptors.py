@@ -80,7 +80,7 @@ def test_a_ramp_votes_for_its_own_direction(simd, degrees):
     y, x = np.mgrid[:48, :48]
     ramp = 0.5 + (x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))) / 200
     for bins, signed in [(9, False), (18, True)]:
-        cells = HOG(bins=bins, signed=signed, norm="L1")(ramp)[2, 2].reshape(4, bins)
+        cells = HOG(bins=bins, signed=signed, norm="L1", epsilon=1e-6)(ramp)[2, 2].reshape(4, bins)
         assert cells[:, degrees // 20 % bins].sum() > 0.99
 
 

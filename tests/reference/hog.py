@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import ndimage
-from skimage.color import rgb2lab
 
 MARGIN = 40
 
@@ -16,6 +15,23 @@ MASKS = {
 }
 
 
+def to_lab(rgb):
+    """CIE L*a*b* of sRGB, with the white point of its own matrix so that grey has no colour."""
+    matrix = np.array(
+        [
+            [0.4124564, 0.3575761, 0.1804375],
+            [0.2126729, 0.7151522, 0.0721750],
+            [0.0193339, 0.1191920, 0.9503041],
+        ]
+    )
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    xyz = linear @ matrix.T / matrix.sum(axis=1)
+    x, y, z = np.moveaxis(
+        np.where(xyz > 216 / 24389, np.cbrt(xyz), xyz * 841 / 108 + 4 / 29), -1, 0
+    )
+    return np.dstack([116 * y - 16, 500 * (x - y), 200 * (y - z)]).round(9)
+
+
 def channels(image, colour="rgb", gamma="none"):
     """H×W×C planes, and the value of white in them."""
     image = np.atleast_3d(image)[..., :3]
@@ -24,7 +40,7 @@ def channels(image, colour="rgb", gamma="none"):
     if colour == "grey" and planes.shape[2] == 3:
         planes = (planes @ [0.299, 0.587, 0.114])[..., None]
     if colour == "lab":
-        lab = rgb2lab(np.broadcast_to(planes, (*planes.shape[:2], 3)) / 255)
+        lab = to_lab(np.broadcast_to(planes, (*planes.shape[:2], 3)) / 255)
         planes, white = lab[..., : planes.shape[2]], 100.0
     compress = {"none": lambda v: v, "sqrt": np.sqrt, "log": np.log1p}[gamma]
     return np.sign(planes) * compress(np.abs(planes)), compress(white)

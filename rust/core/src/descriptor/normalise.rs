@@ -1,5 +1,6 @@
 //! Block normalisation (thesis 4.3.4).
 
+use fearless_simd::f32x16;
 use serde::Deserialize;
 
 use super::{Descriptor, FeatureRows, Layout, Region};
@@ -59,11 +60,12 @@ impl FeatureRows for NormalisedRows<'_> {
 impl Norm {
     #[inline(always)]
     fn apply<S: Simd>(self, simd: S, row: &mut [f32], blocks: usize, pitch: usize) {
-        for x in (0..blocks).step_by(lanes::<S>()) {
+        let load = |plane: &[f32], x: usize| f32x16::from_slice(simd, &plane[x..x + 16]);
+        for x in (0..blocks).step_by(16) {
             // Two sums, swapped at every feature, halve the chain of dependent additions.
-            let mut sums = [splat(simd, 0.0); 2];
+            let mut sums = [f32x16::splat(simd, 0.0); 2];
             for plane in row.chunks_exact(pitch) {
-                let value = load(simd, plane, x);
+                let value = load(plane, x);
                 sums = match self {
                     Self::L1 { .. } => [sums[1], sums[0] + value.abs()],
                     Self::L2 { .. } => [sums[1], value.mul_add(value, sums[0])],
@@ -76,7 +78,7 @@ impl Norm {
             };
             let scale = norm.max(1e-30).recip();
             for plane in row.chunks_exact_mut(pitch) {
-                let value = load(simd, plane, x) * scale;
+                let value = load(plane, x) * scale;
                 let value = match self {
                     Self::L1 { root: true, .. } => value.abs().sqrt().copysign(value),
                     Self::L2 { clip: Some(clip), .. } => value.min(clip),

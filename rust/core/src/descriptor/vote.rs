@@ -21,6 +21,15 @@ pub struct Votes<'a> {
     pub upper: &'a mut [f32],
 }
 
+impl Votes<'_> {
+    /// The same votes, in slices that the compiler knows to be of one length.
+    #[inline(always)]
+    fn trimmed(&mut self) -> Votes<'_> {
+        let len = self.bin.len();
+        Votes { bin: self.bin, lower: &mut self.lower[..len], upper: &mut self.upper[..len] }
+    }
+}
+
 /// A vote's strength as a function of the vector's length.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -89,39 +98,49 @@ impl Binning {
         interpolate: bool,
         strength: Strength,
         gain: f32,
-        votes: Votes,
+        mut votes: Votes,
     ) {
-        let (n, bins) = (lanes::<S>(), self.bins as i32);
+        let bins = self.bins as i32;
         let scale = bins as f32 / if signed { TAU } else { PI };
         // One bin more than the true position, which is then positive and truncates downwards.
         let vertical = FRAC_PI_2 * scale + if interpolate { 1.0 } else { 1.5 } - self.centre;
         let arctangent = ARCTANGENT.map(|term| term * scale);
-        let shares = votes.lower.chunks_exact_mut(n).zip(votes.upper.chunks_exact_mut(n));
-        for (bin, (lower, upper)) in votes.bin.chunks_exact_mut(n).zip(shares) {
-            let (length, tangent) = (load(simd, lower, 0), load(simd, upper, 0));
-            let signs = Ints::<S>::from_slice(simd, bin);
-            let turn = polynomial(simd, tangent * tangent, arctangent)
-                .mul_add(tangent, -FRAC_PI_4 * scale);
-            let mut position =
-                (turn.bitcast::<Ints<S>>() ^ (signs & i32::MIN)).bitcast::<Floats<S>>() + vertical;
-            if signed {
-                let half_turn =
-                    splat(simd, PI * scale).bitcast::<Ints<S>>() & ((signs << 31) >> 31);
-                position += half_turn.bitcast::<Floats<S>>();
-            }
-            let (next, strength) = (position.to_int::<Ints<S>>(), strength.of(simd, length * gain));
-            let index = next - 1;
-            if interpolate {
-                let share = (position - next.to_float::<Floats<S>>()) * strength;
-                store(strength - share, lower, 0);
-                store(share, upper, 0);
-                store(index, bin, 0);
-            } else {
-                store(strength, lower, 0);
-                store(splat(simd, 0.0), upper, 0);
-                store(index.simd_lt(bins).select(index, Ints::<S>::splat(simd, 0)), bin, 0);
-            }
-        }
+        let mut votes = votes.trimmed();
+        staggered::<S, _, _>(
+            votes.bin.len(),
+            &mut votes,
+            #[inline(always)]
+            |votes, at| {
+                let tangent = load(simd, votes.upper, at);
+                polynomial(simd, tangent * tangent, arctangent).mul_add(tangent, -FRAC_PI_4 * scale)
+            },
+            #[inline(always)]
+            |Votes { bin, lower, upper }, at, turn| {
+                let signs = Ints::<S>::from_slice(simd, &bin[at..at + lanes::<S>()]);
+                let length = load(simd, lower, at);
+                let mut position = (turn.bitcast::<Ints<S>>() ^ (signs & i32::MIN))
+                    .bitcast::<Floats<S>>()
+                    + vertical;
+                if signed {
+                    let half_turn =
+                        splat(simd, PI * scale).bitcast::<Ints<S>>() & ((signs << 31) >> 31);
+                    position += half_turn.bitcast::<Floats<S>>();
+                }
+                let (next, strength) =
+                    (position.to_int::<Ints<S>>(), strength.of(simd, length * gain));
+                let index = next - 1;
+                if interpolate {
+                    let share = (position - next.to_float::<Floats<S>>()) * strength;
+                    store(strength - share, lower, at);
+                    store(share, upper, at);
+                    store(index, bin, at);
+                } else {
+                    store(strength, lower, at);
+                    store(splat(simd, 0.0), upper, at);
+                    store(index.simd_lt(bins).select(index, Ints::<S>::splat(simd, 0)), bin, at);
+                }
+            },
+        );
     }
 }
 
@@ -132,18 +151,21 @@ impl Binning {
 /// diagonal (within ±1, so no octants are needed), and its quadrant.
 #[inline(always)]
 pub fn measure<S: Simd>(_: S, votes: &mut Votes, vector: impl Fn(usize) -> [Floats<S>; 3]) {
-    let n = lanes::<S>();
-    let shares = votes.lower.chunks_exact_mut(n).zip(votes.upper.chunks_exact_mut(n));
-    for (index, (quadrant, (length, tangent))) in
-        votes.bin.chunks_exact_mut(n).zip(shares).enumerate()
-    {
-        let [x, y, energy] = vector(index * n);
-        store(energy.sqrt(), length, 0);
-        store((y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30), tangent, 0);
-        let (x, y) = (x.bitcast::<Ints<S>>() & i32::MIN, y.bitcast::<Ints<S>>() >> 31);
-        // The top bit: whether the signs differ. The others: whether y is negative.
-        store(x ^ y, quadrant, 0);
-    }
+    let mut votes = votes.trimmed();
+    staggered::<S, _, _>(
+        votes.bin.len(),
+        &mut votes,
+        #[inline(always)]
+        |_, at| vector(at),
+        #[inline(always)]
+        |votes, at, [x, y, energy]| {
+            store(energy.sqrt(), votes.lower, at);
+            store((y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30), votes.upper, at);
+            let (x, y) = (x.bitcast::<Ints<S>>() & i32::MIN, y.bitcast::<Ints<S>>() >> 31);
+            // The top bit: whether the signs differ. The others: whether y is negative.
+            store(x ^ y, votes.bin, at);
+        },
+    );
 }
 
 impl Strength {

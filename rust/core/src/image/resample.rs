@@ -122,8 +122,9 @@ impl Blend<'_> {
         let bottoms: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(below, channel));
         let unit = octave.unit / ONE;
         assert!((CHANNELS - 1) * pitch + 8 * groups.len() <= out.len());
-        for (index, group) in groups.iter().enumerate() {
-            let starts = COMPACT.then(|| starts[index]);
+        let starts = if COMPACT { &starts[..groups.len()] } else { starts };
+        for (index, &group) in groups.iter().enumerate() {
+            let (group, starts) = (&group, COMPACT.then(|| starts[index]));
             for channel in 0..CHANNELS {
                 let top = blend_across(simd, tops[channel], group, starts);
                 let bottom = blend_across(simd, bottoms[channel], group, starts);

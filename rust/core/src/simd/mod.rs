@@ -103,14 +103,22 @@ pub unsafe fn store_unchecked<S: Simd, V: SimdBase<S>>(
     vector.store_slice(unsafe { values.get_unchecked_mut(at..at + V::LEN) });
 }
 
-/// Asks for the cache line that holds `value`.
+/// Calls `start`, then `finish`, at each vector of `len` values, with `start` one vector ahead.
+///
+/// The processor can look only so far along a long chain of dependent steps. Cut in two and
+/// staggered, both halves always have work ready.
 #[inline(always)]
-pub fn prefetch<T>(value: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch of any address is harmless.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(value.cast());
+pub fn staggered<S: Simd, State: ?Sized, T>(
+    len: usize,
+    state: &mut State,
+    start: impl Fn(&State, usize) -> T,
+    finish: impl Fn(&mut State, usize, T),
+) {
+    let Some(last) = (len / lanes::<S>()).checked_sub(1) else { return };
+    let mut pending = start(state, 0);
+    for at in (0..last).map(|index| index * lanes::<S>()) {
+        let next = start(state, at + lanes::<S>());
+        finish(state, at, std::mem::replace(&mut pending, next));
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+    finish(state, last * lanes::<S>(), pending);
 }

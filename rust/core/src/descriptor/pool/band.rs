@@ -8,7 +8,7 @@ use crate::descriptor::Region;
 use crate::descriptor::vote::Votes;
 use crate::simd::shuffle::{spread_within_halves, transpose};
 use crate::simd::*;
-use crate::vectorised;
+use crate::{unrolled, vectorised};
 
 /// Blocks pooled at once. Their column sums, 10 kB for R-HOG, stay in the first cache.
 const BLOCKS: usize = 8;
@@ -24,6 +24,8 @@ pub struct Band<'a> {
     upper: Buffer<f32>,
     /// As [column][bin][profile], with one bin more to stand for the first when a vote wraps.
     sums: Buffer<f32>,
+    /// For each row of one run of blocks, where in the sums each pixel's vote goes.
+    places: Buffer<u32>,
     /// Where each pass's profiles add their first bin.
     targets: Vec<[Option<usize>; PROFILES]>,
 }
@@ -65,6 +67,9 @@ impl<'a> Band<'a> {
             lower: Buffer::zeroed(votes),
             upper: Buffer::zeroed(votes),
             sums: Buffer::zeroed((shape.shared + BLOCKS * stride) * shape.column_len),
+            places: Buffer::zeroed(
+                plan.steps * plan.stride.height * (shape.shared + BLOCKS * stride),
+            ),
             targets: Vec::new(),
         }
     }
@@ -96,16 +101,25 @@ impl<'a> Band<'a> {
     fn sweep<S: Simd>(&mut self, simd: S, sweep: &Sweep, rows: usize, out: &mut [f32]) {
         let shape = self.shape;
         let (bin, lower, upper) = (&*self.bin, &*self.lower, &*self.upper);
-        let sums = &mut *self.sums;
+        let (sums, places) = (&mut *self.sums, &mut *self.places);
+        let counted = &sweep.rows[..sweep.rows.partition_point(|(row, _)| *row < rows)];
         for block in (0..shape.blocks).step_by(BLOCKS) {
             let left = block * shape.stride;
             let summed = if block == 0 { 0 } else { shape.shared };
             let end = (left + shape.shared + BLOCKS * shape.stride).min(shape.width);
-            for &(row, weights) in sweep.rows.iter().take_while(|(row, _)| *row < rows) {
-                let start = row * shape.vote_pitch;
-                let span = start + (left + summed).min(end)..start + end;
-                let votes = (&bin[span.clone()], &lower[span.clone()], &upper[span]);
-                sum_down(simd, shape, votes, weights, &mut sums[summed * shape.column_len..]);
+            let width = end.saturating_sub(left + summed);
+            let span =
+                |row: usize| row * shape.vote_pitch + end - width..row * shape.vote_pitch + end;
+            // All places first: read straight after they are written, they would stall each vote.
+            for (index, &(row, _)) in counted.iter().enumerate() {
+                find_places(simd, shape, &bin[span(row)], summed, &mut places[index * width..]);
+            }
+            for (index, &(row, weights)) in counted.iter().enumerate() {
+                let (lower, upper) = (&lower[span(row)], &upper[span(row)]);
+                // SAFETY: `find_places` has just put each of these within a column of the run.
+                unsafe {
+                    sum_down(simd, &places[index * width..][..width], lower, upper, weights, sums)
+                };
             }
             for pair in 0..shape.column_len / 8 {
                 for (pass, targets) in sweep.passes.iter().zip(&self.targets) {
@@ -126,37 +140,42 @@ impl<'a> Band<'a> {
     }
 }
 
-/// Adds a row of votes, times the row's weight in each profile, to their columns' sums.
+/// Where the sums of each vote's two bins start, for a row whose first column is `first`.
 #[inline(always)]
-fn sum_down<S: Simd>(
+fn find_places<S: Simd>(simd: S, shape: Shape, bins: &[i32], first: usize, places: &mut [u32]) {
+    let len = shape.column_len as u32;
+    let mut columns = (u32x8::from_fn(simd, |lane| lane as u32) + first as u32) * len;
+    for (bins, places) in bins.as_chunks::<8>().0.iter().zip(places.as_chunks_mut::<8>().0) {
+        // As unsigned, bin −1 is the largest number, so the minimum wraps it to the last.
+        let bins = u32x8::load_array(simd, bytemuck::cast(*bins)).min(shape.bins as u32 - 1);
+        (columns + (bins << PROFILES.ilog2())).store_array(places);
+        columns += 8 * len;
+    }
+}
+
+/// Adds a row of votes, times the row's weight in each profile, to their columns' sums.
+///
+/// # Safety
+/// `sums` must hold eight floats at each of `places`.
+#[inline(always)]
+unsafe fn sum_down<S: Simd>(
     simd: S,
-    shape: Shape,
-    (bin, lower, upper): (&[i32], &[f32], &[f32]),
+    places: &[u32],
+    lower: &[f32],
+    upper: &[f32],
     weights: [f32; PROFILES],
     sums: &mut [f32],
 ) {
     let weights = f32x8::block_splat(f32x4::load_array(simd, weights));
-    let votes = bin
-        .as_chunks::<8>()
-        .0
-        .iter()
-        .zip(lower.as_chunks::<8>().0.iter().zip(upper.as_chunks::<8>().0));
-    for ((bin, (lower, upper)), sums) in votes.zip(sums.chunks_exact_mut(8 * shape.column_len)) {
-        // As unsigned, bin −1 is the largest number, so the minimum wraps it to the last.
-        let bin = u32x8::load_array(simd, bytemuck::cast(*bin)).min(shape.bins as u32 - 1);
-        let places = (bin << 2) + u32x8::from_fn(simd, |column| (column * shape.column_len) as u32);
-        let places = std::hint::black_box(places.as_array());
-        for half in [0, 4] {
-            let shares = f32x4::from_slice(simd, &lower[half..][..4])
-                .combine(f32x4::from_slice(simd, &upper[half..][..4]));
-            for x in 0..4 {
-                let at = places[half + x] as usize;
-                let vote = spread_within_halves(shares, x);
-                // SAFETY: the bin is at most the last, so it and the next lie in column `half + x`.
-                unsafe {
-                    let pair: f32x8<S> = load_unchecked(simd, sums, at);
-                    store_unchecked(vote.mul_add(weights, pair), sums, at);
-                }
+    let shares = lower.as_chunks::<4>().0.iter().zip(upper.as_chunks::<4>().0);
+    for (&places, (&lower, &upper)) in places.as_chunks::<4>().0.iter().zip(shares) {
+        let shares = f32x4::load_array(simd, lower).combine(f32x4::load_array(simd, upper));
+        for (pixel, at) in places.into_iter().enumerate() {
+            let vote = spread_within_halves(shares, pixel);
+            // SAFETY: the caller's promise.
+            unsafe {
+                let pair: f32x8<S> = load_unchecked(simd, sums, at as usize);
+                store_unchecked(vote.mul_add(weights, pair), sums, at as usize);
             }
         }
     }
@@ -167,12 +186,14 @@ fn sum_down<S: Simd>(
 fn sum_across<S: Simd>(simd: S, shape: Shape, pass: &Pass, sums: &[f32]) -> [f32x8<S>; BLOCKS] {
     let block_len = shape.stride * shape.column_len;
     let mut pooled = [f32x8::splat(simd, 0.0); BLOCKS];
+    let last = pass.columns.last().map_or(0, |(column, _)| *column);
+    assert!(last * shape.column_len + (BLOCKS - 1) * block_len + 8 <= sums.len());
+    let blocks: [&[f32]; BLOCKS] = std::array::from_fn(|block| &sums[block * block_len..]);
     for &(column, weights) in &pass.columns {
         let weights = f32x8::block_splat(f32x4::load_array(simd, weights));
-        let sums = &sums[column * shape.column_len..][..(BLOCKS - 1) * block_len + 8];
-        for (block, pooled) in pooled.iter_mut().enumerate() {
-            // SAFETY: `sums` was just cut to reach the last block's eight floats.
-            let sum: f32x8<S> = unsafe { load_unchecked(simd, sums, block * block_len) };
+        for (block, pooled) in blocks.iter().zip(&mut pooled) {
+            // SAFETY: columns ascend, and the last one of the last block was checked above.
+            let sum: f32x8<S> = unsafe { load_unchecked(simd, block, column * shape.column_len) };
             *pooled = sum.mul_add(weights, *pooled);
         }
     }
@@ -188,16 +209,17 @@ fn add_to_blocks<S: Simd>(
     targets: &[Option<usize>; PROFILES],
     out: &mut [f32],
 ) {
-    for half in 0..2 {
-        // The bin past the last is the first again, and one past that holds only zeros.
-        let bin = if first_bin + half < shape.bins { first_bin + half } else { 0 };
-        for (profile, target) in targets.iter().enumerate() {
-            if let Some(start) = target {
-                let out = &mut out[start + bin * shape.pitch..][..BLOCKS];
-                (f32x8::from_slice(simd, out) + pooled[half * PROFILES + profile]).store_slice(out);
+    // The bin past the last is the first again, and one past that holds only zeros.
+    let [even, odd] =
+        [first_bin, first_bin + 1].map(|bin| if bin < shape.bins { bin * shape.pitch } else { 0 });
+    unrolled!(profile in [0 1 2 3] {
+        if let Some(start) = targets[profile] {
+            for (at, pooled) in [(start + even, pooled[profile]), (start + odd, pooled[PROFILES + profile])] {
+                let out = &mut out[at..at + BLOCKS];
+                (f32x8::from_slice(simd, out) + pooled).store_slice(out);
             }
         }
-    }
+    });
 }
 
 /// Moves two bins of the columns that the next run of blocks shares to the front, and clears

@@ -18,7 +18,7 @@ use super::{Descriptor, FeatureRows, Layout, MAX_BLOCK, MAX_FEATURES, Region};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
-use crate::{Result, ensure};
+use crate::{Result, ensure, vectorised};
 use band::Band;
 use plan::Plan;
 
@@ -149,8 +149,9 @@ impl FeatureRows for HistogramRows<'_> {
         }
         let slot = self.next_row % self.plan.open_rows();
         let finished = &mut self.open_rows[slot * out.len()..][..out.len()];
-        out.copy_from_slice(finished);
-        finished.fill(0.0);
+        vectorised!(_simd => for (out, sum) in out.iter_mut().zip(finished) {
+            *out = std::mem::take(sum);
+        });
         self.next_row += 1;
     }
 }
