@@ -1,0 +1,41 @@
+"""The thesis's detector: R-HOG, a linear SVM, a dense scan, and mean shift."""
+
+from pathlib import Path
+
+from hogscan.descriptors import HOG
+from hogscan.detector import Detector
+from hogscan.fusion import Greedy, MeanShift
+from hogscan.model import Model
+from hogscan.pretrained.recipes import people
+from hogscan.training import Job, Lesson
+from hogscan.training.design import blank_component
+from hogscan.training.held_out import calibrated, try_out
+from hogscan.training.learner import Learner
+
+DESCRIPTOR = HOG(gamma="sqrt")
+FLOOR = -0.8
+LESSON = Lesson(grey=people.GREY)
+
+
+def blank() -> Model:
+    return Model(
+        descriptor=DESCRIPTOR,
+        components=(blank_component(DESCRIPTOR, people.WINDOW, people.PERSON),),
+        label=people.LABEL,
+        floor=FLOOR,
+        fusion=(MeanShift(c=FLOOR), Greedy(iou=None, overlap=0.65)),
+        stride=(8, 8),
+        scale_step=1.05,
+        padding=(16, 16),
+        aspect_ratio=people.ASPECT_RATIO,
+        about=people.ABOUT,
+    )
+
+
+def build(data: Path, job: Job = Job(progress=True)) -> Detector:
+    """Learns from all the images; a refit without the validation part sets the calibration."""
+    training, validation = people.load(data)
+    learner = Learner(blank(), validation + training, LESSON, job)
+    model = learner.learn()
+    trial = try_out(learner.without(range(len(validation))), validation, job)
+    return Detector(calibrated(model, trial)[0])

@@ -1,0 +1,131 @@
+"""`train` and `train_windows`: from the user's data to a detector, with nothing to set."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from hogscan import records
+from hogscan.boxes import DEFAULT_LABEL
+from hogscan.datasets import Dataset, Sample, load_dataset
+from hogscan.errors import DatasetError
+from hogscan.files import PathLike
+from hogscan.records import Size, SizeLike
+from hogscan.training import survey
+from hogscan.training.course import teach
+from hogscan.training.design import beyond_reach, design
+from hogscan.training.options import Options, Plan, plan
+from hogscan.training.results import Outcome, TrainedDetector, describe_odd
+from hogscan.training.search import search
+from hogscan.training.windows import Images, background_samples, listed, size_of, window_sample
+
+
+class OddBoxWarning(UserWarning):
+    """Some boxes were left out of training."""
+
+
+def train(
+    data: Dataset | PathLike,
+    label: str | Iterable[str] | None = None,
+    *,
+    negatives: Images | None = None,
+    validation: Dataset | PathLike | None = None,
+    **options: Unpack[Options],
+) -> TrainedDetector:
+    """A detector for `label`, for several labels, or by default for all those in `data`.
+
+    Every object of a label must be boxed, for the rest of each image is taken as background.
+    negatives: more images, without any of the objects.
+    validation: the images on which to set scores and threshold; by default some of `data`.
+
+    See `Options` for the rest. The result's `summary()` says how good it is.
+    """
+    chosen, dataset = plan(options), _dataset(data)
+    labels = [label] if isinstance(label, str) else dataset.labels if label is None else [*label]
+    if not labels:
+        raise DatasetError(f"{dataset.name}: there are no labelled objects to learn")
+    held_out = None if validation is None else _dataset(validation)
+    _check(dataset, labels)
+    if held_out is not None:
+        _check(held_out, labels)
+    samples = [*dataset, *background_samples([] if negatives is None else negatives)]
+    sizes = survey.image_sizes(samples)
+    outcomes = [
+        _train_label(name, samples, sizes, list(held_out or ()), chosen)
+        for name in dict.fromkeys(labels)
+    ]
+    return _detector(outcomes)
+
+
+def train_windows(
+    positives: Images,
+    backgrounds: Images,
+    label: str = DEFAULT_LABEL,
+    *,
+    margin: SizeLike = 0,
+    **options: Unpack[Options],
+) -> TrainedDetector:
+    """A detector from crops with one object in the middle of each, and images without any.
+
+    Each is a folder, or a list of paths, PIL images or arrays.
+    margin: the pixels between a crop's edges and its object, as one number or (x, y).
+
+    See `Options` for the rest.
+    """
+    chosen, (x, y) = plan(options), records.size("margin", margin, 0, 2**20)
+    crops, empty = listed(positives), background_samples(backgrounds)
+    if not crops or not empty:
+        raise DatasetError("training needs at least one positive and one background image")
+    sizes = [size_of(crop) for crop in crops]
+    objects = np.subtract(sizes, (2 * x, 2 * y))
+    if objects.min() <= 0:
+        width, height = sizes[objects.min(axis=1).argmin()]
+        raise ValueError(f"a margin of {margin} leaves nothing of a {width}×{height} crop")
+    if (window := chosen.wishes.window) and not chosen.wishes.room:
+        room = tuple(window * np.median(objects / sizes, axis=0))
+        chosen = replace(chosen, wishes=replace(chosen.wishes, room=room))
+    shown = [window_sample(*each, label) for each in zip(crops, sizes, objects, strict=True)]
+    samples, sizes = list(Dataset(shown + empty)), sizes + survey.image_sizes(empty)
+    return _detector([_train_label(label, samples, sizes, [], chosen)])
+
+
+def _dataset(data: Dataset | PathLike) -> Dataset:
+    if isinstance(data, Dataset):
+        return data
+    return load_dataset(data) if isinstance(data, str | os.PathLike) else Dataset(data)
+
+
+def _check(dataset: Dataset, labels: Sequence[str]) -> None:
+    for label in labels:
+        dataset.check_label(label)
+        if not any(len(sample.objects(label)) for sample in dataset):
+            raise DatasetError(f"{dataset.name}: these images have no object labelled {label!r}")
+    dataset.check_images()
+
+
+def _train_label(
+    label: str, samples: list[Sample], sizes: list[Size], validation: list[Sample], chosen: Plan
+) -> Outcome:
+    samples, odd = survey.set_aside(samples, label, lambda i, boxes: survey.broken(boxes, sizes[i]))
+    boxes = [sample.objects(label) for sample in samples]
+    if not len(objects := np.concatenate(boxes)):
+        raise DatasetError(f"no box of {label!r} can be used. {describe_odd(tuple(odd))}")
+    context = survey.context(objects, np.repeat(sizes, [len(each) for each in boxes], axis=0))
+    blank = design(label, objects, context, chosen.wishes)
+    samples, unlike = survey.set_aside(samples, label, lambda _, boxes: beyond_reach(blank, boxes))
+    if len(unlike) == len(objects):
+        raise DatasetError(f"no box of {label!r} suits the window. {describe_odd(tuple(unlike))}")
+    lesson, tried = replace(chosen.lesson, grey=survey.grey_share(samples, label)), []
+    if chosen.search:
+        blank, tried = search(blank, samples, lesson, chosen.job)
+    outcome = teach(blank, samples, validation, chosen.trainers, lesson, chosen.job)
+    return replace(outcome, odd_boxes=(*odd, *unlike), search=tuple(tried))
+
+
+def _detector(outcomes: Sequence[Outcome]) -> TrainedDetector:
+    if odd := tuple(box for outcome in outcomes for box in outcome.odd_boxes):
+        warnings.warn(describe_odd(odd), OddBoxWarning, stacklevel=3)
+    return TrainedDetector(*(outcome.model for outcome in outcomes), outcomes=tuple(outcomes))
