@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,15 @@ from hogscan.descriptors import HOG, Descriptor
 from hogscan.descriptors.base import MAX_WINDOW
 from hogscan.errors import ModelError
 from hogscan.files import PathLike, atomic_write
-from hogscan.images import ImageLike, load_image
+from hogscan.images import ImageLike
 from hogscan.model import Component, Hits, Model, Scene, file
 from hogscan.model.definition import MAX_UPSAMPLING
 from hogscan.model.linear import linear_form
 from hogscan.model.scan import Scanner, ScoreMap, Search, scan_settings
 from hogscan.records import SizeLike
+
+if TYPE_CHECKING:
+    from hogscan.batch import Failure
 
 
 class Detector:
@@ -130,11 +133,11 @@ class Detector:
         The model has its own default for each.
         """
         search = self.check_options(threshold, min_height, max_height, stride, scale_step)
-        return self._find(self._scene(image), threshold, search)
+        return self._find(Scene(image, self._descriptors), threshold, search)
 
     def detect_batch(
         self, paths: Iterable[Any], **options: Any
-    ) -> Iterator[tuple[Any, Detections]]:
+    ) -> Iterator[tuple[Any, "Detections | Failure"]]:
         """Each path with its detections: lazily, in order, on all cores.
 
         It takes the options of `detect`, and those of `hogscan.batch.detect_batch`.
@@ -197,10 +200,6 @@ class Detector:
     def __repr__(self) -> str:
         return f"<Detector of {', '.join(map(repr, self.labels))}>"
 
-    def _scene(self, image: ImageLike, previous: Scene | None = None) -> Scene:
-        pixels = load_image(image)
-        return Scene(pixels, self._descriptors if pixels.size else [], previous)
-
     def _follow(
         self, source: PathLike | Iterable[ImageLike], threshold: float | None, search: Search
     ) -> Iterator[Detections]:
@@ -209,7 +208,7 @@ class Detector:
         uses_motion = any(stage.uses_motion for model in self.models for stage in model.stages)
         scene = None
         for frame in read_video(source):
-            scene = self._scene(frame.pixels, scene if uses_motion else None)
+            scene = Scene(frame.pixels, self._descriptors, scene if uses_motion else None)
             yield self._find(scene, threshold, search, frame=frame.index, time=frame.time)
 
     def _find(

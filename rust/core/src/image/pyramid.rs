@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Image, MAX_CHANNELS, Resampler, Rows, Source, Tap, Tone};
+use super::{Image, MAX_CHANNELS, Resampler, Rows, Samples, Source, Tap, Tone};
 use crate::buffer::Buffer;
 use crate::geometry::{Rect, Size};
 use crate::simd::*;
@@ -108,6 +108,9 @@ pub struct Pyramid {
 impl Pyramid {
     pub fn new(job: &Job, image: Image, tones: impl IntoIterator<Item = Tone>) -> Result<Self> {
         let mut pyramid = Self { size: image.size(), tones: Vec::new() };
+        // An empty image has no levels to scan, but views of it must still be valid.
+        let black = Image::packed(Samples::U8(&[0]), Size::new(1, 1), 1)?;
+        let image = if image.size().area() == 0 { black } else { image };
         for tone in tones {
             if pyramid.octaves(tone).is_none() {
                 let mut octaves = vec![Octave::new(job, image, tone)?];

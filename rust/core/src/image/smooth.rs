@@ -69,17 +69,20 @@ fn sum_vectors<S: Simd, const N: usize>(
     start: usize,
     out: &mut [f32],
 ) {
-    let step = N * lanes::<S>();
+    let (step, total) = (N * lanes::<S>(), weights.iter().sum::<f32>());
     for (index, out) in out.chunks_exact_mut(step).enumerate() {
+        // Summed as differences from the middle row, whose rounding errors are far smaller.
+        let middle = &rows[rows.len() / 2][start + index * step..][..step];
         let mut sums = [splat(simd, 0.0); N];
         for (row, &weight) in rows.iter().zip(weights) {
             let row = &row[start + index * step..][..step];
             for (n, sum) in sums.iter_mut().enumerate() {
-                *sum = load(simd, row, n * lanes::<S>()).mul_add(weight, *sum);
+                let at = n * lanes::<S>();
+                *sum = (load(simd, row, at) - load(simd, middle, at)).mul_add(weight, *sum);
             }
         }
         for (n, sum) in sums.into_iter().enumerate() {
-            store(sum, out, n * lanes::<S>());
+            store(load(simd, middle, n * lanes::<S>()).mul_add(total, sum), out, n * lanes::<S>());
         }
     }
 }

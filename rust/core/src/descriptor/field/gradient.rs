@@ -161,7 +161,8 @@ fn strongest<S: Simd, const CHANNELS: usize>(
                         unsafe { load_unchecked(simd, row, at) }
                     },
                 );
-                let energy = dx.mul_add(dx, dy * dy);
+                // Not fused, which would break the tie between (a, b) and (b, a).
+                let energy = dx * dx + dy * dy;
                 best = if channel == 0 {
                     [dx, dy, energy]
                 } else {
