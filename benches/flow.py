@@ -4,9 +4,9 @@ from functools import partial
 
 import cv2
 import numpy as np
-from harness import DATA, duration, print_table, race
 
 import hogscan
+from harness import DATA, duration, print_table, race
 from hogscan.flow import optical_flow, read_flo
 from hogscan.images import load_image
 from hogscan.video import VideoFrames

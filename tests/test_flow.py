@@ -3,11 +3,11 @@ import struct
 import numpy as np
 import pytest
 from PIL import Image
-from reference import flow as reference
 
 import hogscan
 from hogscan.errors import ImageError
 from hogscan.flow import draw_flow, optical_flow, optical_flow_and_error, read_flo, write_flo
+from reference import flow as reference
 
 METHODS = ["unregularised", "regularised", "blocks"]
 each_method = pytest.mark.parametrize("method", METHODS)
@@ -52,7 +52,9 @@ def test_the_default_method_matches_the_reference(simd, size, channels):
 @pytest.mark.parametrize("shift", [(0.25, -0.5), (-9.5, 6.25)])
 def test_a_pan_is_recovered(simd, method, shift):
     flow = optical_flow(texture(121, 163), texture(121, 163, *shift), method)
-    assert distance(flow, shift)[16:-16, 16:-16].mean() < 0.1
+    errors = distance(flow, shift)[16:-16, 16:-16]
+    # Without regularisation a few windows settle on a wrong match.
+    assert np.median(errors) < 0.07 and (errors < 0.3).mean() > 0.98
 
 
 def test_regularised_flow_has_no_seams_and_carries_on_where_pixels_leave_the_image():
