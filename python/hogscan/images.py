@@ -124,7 +124,7 @@ def _checked(array: NDArray[Any], any_range: bool) -> Pixels:
         return array
     kind, width = array.dtype.kind, array.dtype.itemsize
     if kind == "b":
-        return array * np.uint8(255)
+        return np.where(array, np.uint8(255), np.uint8(0))
     if kind == "u" and width <= 2:
         return np.require(array, np.dtype(f"u{width}"), "A")
     if kind not in "iuf":
@@ -198,7 +198,8 @@ def _decode(picture: Image.Image) -> Pixels:
         return _export(picture)
     grey = picture.mode == "L"
     pixels = np.zeros((picture.height, picture.width, 1 if grey else 4), np.uint8)
-    picture.im = Image.core.map_buffer(pixels, picture.size, "raw", 0, (picture.mode, 0, 1))
+    core = Image.core  # type: ignore[attr-defined]
+    picture.im = core.map_buffer(pixels, picture.size, "raw", 0, (picture.mode, 0, 1))
     picture.decodermaxblock = 1 << 20  # type: ignore[attr-defined]
     picture.load()
     return pixels[..., 0] if grey else pixels[..., :3]

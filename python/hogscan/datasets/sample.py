@@ -4,13 +4,15 @@ import copy
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hogscan.boxes import DEFAULT_LABEL, Boxes, as_boxes, as_labels, sizes
 from hogscan.images import ImageLike, Pixels, load_image
+
+T = TypeVar("T", bound=np.generic)
 
 ANY_LABEL = ""
 """The label of an ignore region that holds for objects of every label."""
@@ -58,7 +60,7 @@ class Sample:
         self._image, self._xyxy = image, as_boxes(xyxy)
         count = len(self._xyxy)
         self.labels = as_labels(labels, count)
-        self._ignore = _per_box(np.asarray(ignore, bool), count, "ignore flags")
+        self._ignore = _per_box(np.asarray(ignore, np.bool_), count, "ignore flags")
         self._parts = {
             part: np.asarray(boxes, np.float64).reshape(count, 4)
             for part, boxes in (parts or {}).items()
@@ -97,11 +99,12 @@ class Sample:
 
     def objects(self, label: str) -> Boxes:
         """The boxes of the objects to find."""
-        return self.xyxy[(self.labels == label) & ~self.ignore]
+        return self.xyxy.compress((self.labels == label) & ~self.ignore, axis=0)
 
     def ignore_regions(self, label: str) -> Boxes:
         """The ignore regions that hold for `label`."""
-        return self.xyxy[((self.labels == label) | (self.labels == ANY_LABEL)) & self.ignore]
+        relevant = (self.labels == label) | (self.labels == ANY_LABEL)
+        return self.xyxy.compress(relevant & self.ignore, axis=0)
 
     def load(self) -> Pixels:
         """The upright pixels, read afresh at each call."""
@@ -132,7 +135,7 @@ class Sample:
         return f"Sample({self.name!r}, {len(self.labels)} boxes)"
 
 
-def _per_box(values: NDArray[np.generic], count: int, what: str) -> NDArray:  # type: ignore[type-arg]
+def _per_box(values: NDArray[T], count: int, what: str) -> NDArray[T]:
     if values.shape not in ((), (count,)):
         raise ValueError(f"{count} boxes need as many {what}, not {values.size}")
     return values if values.ndim else values.repeat(count)

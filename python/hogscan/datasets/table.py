@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hogscan.datasets.parsing import Place, number, read_lines
 from hogscan.datasets.record import Box
@@ -70,7 +70,7 @@ def read_table(place: Place) -> Iterator[Row]:
     place.record = ""
 
 
-def _reader(lines: list[str], separator: str) -> "csv.Reader":
+def _reader(lines: list[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

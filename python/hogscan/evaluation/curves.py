@@ -65,7 +65,7 @@ class Curve(_Counts):
     def precision(self) -> Floats:
         """1 where nothing is detected."""
         detections = self.true_positives + self.false_positives
-        return 1 - self.false_positives / np.maximum(detections, 1)
+        return np.append(1.0, self.true_positives[1:] / detections[1:])
 
     @property
     def false_positives_per_image(self) -> Floats:

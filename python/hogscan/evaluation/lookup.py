@@ -48,6 +48,8 @@ class Lookup:
 
     def _closest(self, name: str) -> int | None:
         parts = _parts(name)
+        if same := [i for i in self._endings.get(parts, ()) if self._dataset[i].name == name]:
+            return same[0]
         for start in range(len(parts)):
             if found := self._endings.get(parts[start:]):
                 # One name must end with the whole of the other: a/1.jpg is not b/1.jpg.

@@ -28,7 +28,7 @@ def from_file(path: Path, dataset: Dataset) -> Rows:
     strays = sum(entry[0] is None for entry in entries)
     if entries and strays == len(entries):
         raise DatasetError(
-            f"{path}: none of its images is in {dataset.name}, which starts with {dataset[0].name!r}"
+            f"{path}: none of its images is in {dataset.name}, such as {dataset[0].name!r}"
         )
     if strays:
         message = f"{path}: left out {strays:,} records of images that are not in {dataset.name}"
