@@ -86,6 +86,7 @@ def test_pascal_header_gives_the_origin(tmp_path):
         "label\tx\ty\twidth\theight\timage\ncar\t10\t20\t50\t25\ta.png",
         'path, x1, y1, x2, y2, name\n"C:\\set\\A.PNG", 10, 20, 60, 45, car',
         "ImageID,LabelName,XMin,XMax,YMin,YMax\na,car,0.05,0.3,0.2,0.45",
+        "image,label,x0,y0,x1,y1\na.png,car,10,20,60,45\nTotal,,10,20,60,45",
         "image,label,cx,cy,w,h\nimage,label,cx,cy,w,h\na.png,car,35,32.5,50,25",
     ],
 )
@@ -93,6 +94,14 @@ def test_csv_as_people_save_it(tmp_path, content):
     (sample,) = load(tmp_path, "boxes.CSV", content)
     np.testing.assert_allclose(sample.objects("car"), [CAR])
     assert sample.path == tmp_path / "images/a.png"
+
+
+def test_spellings_of_labels_and_numbers(tmp_path):
+    rows = "a;cafe\u0301\xa0car;1;2;1.200,5;4\na;café car;1;2;1,200.5;4"
+    dataset = load(tmp_path, "boxes.txt", "image;label;x0;y0;x1;y1\n" + rows)
+    assert dataset[0].objects("café car").tolist() == [[1, 2, 1200.5, 4]] * 2
+    titled = load(tmp_path, "gt/gt.txt", 'sep=;\nMy video\n"1";1;11,5;21;50;25;1;−1;−1;−1')
+    assert titled[0].objects("person").tolist() == [[10.5, 20, 60.5, 45]]
 
 
 def test_other_shapes_give_their_bounds(tmp_path):
@@ -160,8 +169,9 @@ def test_a_renamed_pair_beats_the_stale_name_inside(tmp_path):
 
 def test_splits(tmp_path):
     config = write_layout(tmp_path, "ultralytics")
-    for dataset in (load_dataset(config, split="val"), load_dataset(tmp_path / "images/val")):
-        assert dataset.counts() == {"no": 1}
+    for options in ({"split": "val"}, {"held_out": True}):
+        assert load_dataset(config, **options).counts() == {"no": 1}
+    assert load_dataset(tmp_path / "images/val").counts() == {"no": 1}
     with pytest.raises(DatasetError, match=r"no split 'test'; there are \['train', 'val'\]"):
         load_dataset(config, split="test")
     voc = write(write_layout(tmp_path / "voc", "voc"), {"ImageSets/Main/val.txt": "b\n"})

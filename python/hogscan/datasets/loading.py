@@ -1,20 +1,22 @@
 """Recognising the format of a file or folder of annotations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hogscan.datasets.dataset import Dataset
 from hogscan.datasets.finder import ImageFinder
 from hogscan.datasets.formats import coco, csv, cvat, imglab, labelme, mot, pascal, voc, yolo
-from hogscan.datasets.parsing import Place, number_fields, read_json, read_lines, read_xml
+from hogscan.datasets.parsing import Place, read_json, read_lines, read_xml
 from hogscan.datasets.record import FileSample, Record
 from hogscan.datasets.sample import Sample
+from hogscan.datasets.table import has_header
 from hogscan.errors import DatasetError
 from hogscan.files import PathLike
 from hogscan.images import natural_key
 
 FORMATS = "COCO, PASCAL VOC, YOLO, imglab, CVAT, LabelMe, CSV, MOTChallenge or PASCAL 1.00"
+_HELD_OUT = ("val", "valid", "test")
 
 
 def load_dataset(
@@ -22,23 +24,26 @@ def load_dataset(
     images: PathLike | None = None,
     *,
     split: str | None = None,
+    held_out: bool = False,
     min_height: float = 0,
 ) -> Dataset:
     """Reads a file or folder of annotations, in whichever format it has. Images load lazily.
 
     `images` is their folder, if it is not in a usual place beside the annotations.
-    `split` picks "train", "val" and so on where the annotations name several parts.
+    Where they have several parts, `split` picks "train", "val" and so on. The default is the
+    training part or, with `held_out`, the validation part, else the test part.
     Objects shorter than `min_height` pixels become ignore regions.
     """
     path, images = Path(path), None if images is None else Path(images)
+    usual = (*_HELD_OUT, "train") if held_out else ("train", *_HELD_OUT)
     with Place(path):
         for given in (path, images or path):
             if not given.exists():
                 raise DatasetError(f"{given}: no such file or folder")
         if path.suffix.lower() in (".yaml", ".yml", ".data") and path.is_file():
-            dataset = Dataset(yolo.read_config(path, images, split))
+            dataset = Dataset(yolo.read_config(path, images, split, usual))
         elif path.is_dir():
-            dataset = _read_folder(path, images, split)
+            dataset = _read_folder(path, images, split, usual)
         elif split:
             raise ValueError(f"it has no splits, so no {split!r}")
         else:
@@ -84,16 +89,17 @@ def _parse(path: Path, images: Path | None) -> Dataset | Record | None:
                 return pascal.read(path)
             if path.name.lower() == "gt.txt" or path.resolve().parent.name == "gt":
                 return Dataset(mot.read(path, images or path.resolve().parent.parent))
-            first = next(filter(None, map(number_fields, read_lines(path))), [""])
-            if len(first) >= 5 and first[0][:1].isalpha():  # A header, as Excel's text files have.
+            if has_header(read_lines(path)):
                 return whole(csv.read(path))
             return Dataset(yolo.read_file(path, images))
     return None
 
 
-def _read_folder(folder: Path, images: Path | None, split: str | None) -> Dataset:
+def _read_folder(
+    folder: Path, images: Path | None, split: str | None, usual: Sequence[str]
+) -> Dataset:
     if config := yolo.find_config(folder):
-        return Dataset(yolo.read_config(config, images, split))
+        return Dataset(yolo.read_config(config, images, split, usual))
     inside = {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
     if split and (listed := folder / "ImageSets" / "Main" / f"{split}.txt").is_file():
         names = [line.split()[0] for line in read_lines(listed) if line.strip()]
@@ -101,7 +107,7 @@ def _read_folder(folder: Path, images: Path | None, split: str | None) -> Datase
     if split:
         if split.lower() not in inside:
             raise ValueError(f"there is no split {split!r}; its folders are {sorted(inside)}")
-        return _read_folder(inside[split.lower()], images, None)
+        return _read_folder(inside[split.lower()], images, None, usual)
     if sequences := mot.sequences(folder):
         return Dataset(s for one in sequences for s in _read_sequence(one, images, len(sequences)))
     if any(map(pascal.recognises, _files(folder / "annotations", ".txt")[:1])):
@@ -110,8 +116,10 @@ def _read_folder(folder: Path, images: Path | None, split: str | None) -> Datase
     for place in (folder, inside.get("annotations")):
         if place and (dataset := _read_files(_annotation_files(place), images)):
             return dataset
-    if "train" in inside:
-        return _read_folder(inside["train"], images, None)
+    for parent in (folder, folder / "labels"):
+        for part in (parent / name for word in usual for name in (word, word.title())):
+            if part.is_dir():
+                return _read_folder(part, images, None, usual)
     return Dataset(yolo.read_folder(folder, images))
 
 
@@ -148,6 +156,6 @@ def _beside(singles: Sequence[tuple[Path, Record]], images: Path | None) -> Data
 
 
 def _files(folder: Path, *suffixes: str) -> list[Path]:
-    files: Iterable[Path] = folder.iterdir() if folder.is_dir() else ()
+    files = folder.iterdir() if folder.is_dir() else ()
     wanted = (f for f in files if f.name.lower().endswith(suffixes) and f.name[0] != ".")
     return sorted(wanted, key=lambda file: natural_key(file.name))

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -60,6 +61,12 @@ def read_lines(path: Path) -> list[str]:
         return path.read_text("utf-8-sig").split("\n")
 
 
+def read_names(path: Path) -> list[str]:
+    """A file with one label to a line."""
+    with Place(path):
+        return [label_text(line, "a label") for line in read_lines(path) if line.strip()]
+
+
 def read_json(path: Path) -> Any:
     with Place(path):
         return json.loads(path.read_bytes())
@@ -107,9 +114,14 @@ def text(value: Any, what: str) -> str:
     return result
 
 
+def label_text(value: Any, what: str) -> str:
+    """Labels that look the same are the same, however their accents and spaces are coded."""
+    return " ".join(unicodedata.normalize("NFC", text(value, what)).split())
+
+
 def number_fields(line: str) -> list[str]:
     """Splits a row of numbers. Where semicolons or tabs part them, a comma is a decimal point."""
-    line = line.replace('"', "").strip()
+    line = line.replace('"', "").replace("−", "-").strip()
     if ";" in line or ("\t" in line and not re.search(r",\s", line)):
         line = line.replace(",", ".")
     fields = re.split(r"\s*[,;|]\s*|\s+", line)

@@ -109,6 +109,8 @@ class FileSample(Sample):
         if not len(boxes) or self._placement is None:
             return boxes
         (x_scale, y_scale), orientation, size = self._placement
+        if x_scale == y_scale == orientation == 1:
+            return boxes
         return upright_boxes(boxes * (x_scale, y_scale, x_scale, y_scale), orientation, size)
 
     @cached_property
@@ -133,7 +135,7 @@ class FileSample(Sample):
                 if (self._xyxy[:, 2:] <= (width + 1, height + 1)).all():
                     return (1, 1), turn, size
             elif scale := _scale(self._size, width, height):
-                return None if (scale, turn) == ((1, 1), 1) else (scale, turn, size)
+                return scale, turn, size
         if self._size is None:
             return (1, 1), readings[0][1], size
         raise DatasetError(

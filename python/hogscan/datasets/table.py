@@ -9,7 +9,8 @@ from hogscan.datasets.parsing import Place, number, read_lines
 from hogscan.datasets.record import Box
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 30
+HEADER_WITHIN = 30
+_TOTALS = ("total", "totals", "sum", "grand total")
 # Names are compared in lower case, without spaces or punctuation. The earlier name wins.
 _COLUMNS = {
     "image": "image imagepath filepath path filename imagename imagefile file img imageid name",
@@ -43,12 +44,18 @@ class Row(NamedTuple):
 def read_table(place: Place) -> Iterator[Row]:
     """The rows below the header, keeping `place` at the current line."""
     lines = read_lines(place.path)
-    start, separator, header, layout, box_names = _find_header(lines)
+    if not (found := _find_header(lines)):
+        raise ValueError(
+            "no header row names the columns of a box; "
+            "write one such as image,label,x0,y0,x1,y1 or image,label,x,y,width,height"
+        )
+    start, separator, header, layout, box_names = found
     columns = _name_columns(header, box_names)
     box_columns = [(header.index(name), name) for name in box_names]
     numeric = [index for index, _ in box_columns]
     numeric += [columns[key] for key in ("score", "width", "height") if key in columns]
     reader = _reader([line + "\n" for line in lines[start + 1 :]], separator)
+    decimal_commas = separator == ";" and any(re.search(r"\d,\d", line) for line in lines[start:])
     try:
         for raw in reader:
             place.record = f"line {start + 1 + reader.line_num}"
@@ -58,9 +65,11 @@ def read_table(place: Place) -> Iterator[Row]:
             if any(row[len(header) :]) or len(row) <= max(numeric[:4]):
                 raise ValueError(f"{len(row)} cells, but the header has {len(header)}")
             row += [""] * (len(header) - len(row))
+            if row[0].lower().rstrip(":") in _TOTALS and "." not in row[columns["image"]]:
+                continue
             for index in numeric:
-                if "," in row[index]:
-                    row[index] = _with_decimal_point(row[index], separator)
+                if decimal_commas or "," in row[index]:
+                    row[index] = _plain_number(row[index], separator)
             box = None
             if any(row[index] for index, _ in box_columns):
                 box = _box(layout, *(number(row[index], name) for index, name in box_columns))
@@ -68,6 +77,12 @@ def read_table(place: Place) -> Iterator[Row]:
     except csv.Error as error:
         raise ValueError(f"the next row is not valid CSV: {error}") from None
     place.record = ""
+
+
+def has_header(lines: list[str]) -> bool:
+    """Whether a row near the top names the columns of an image and a box."""
+    found = _find_header(lines)
+    return found is not None and not set(found[2]).isdisjoint(_COLUMNS["image"].split())
 
 
 def _reader(lines: list[str], separator: str) -> Any:
@@ -78,17 +93,14 @@ def _plain(names: list[str]) -> list[str]:
     return [re.sub(r"\(.*\)|[\W_]", "", name.lower()) for name in names]
 
 
-def _find_header(lines: list[str]) -> tuple[int, str, list[str], str, list[str]]:
-    for index, line in enumerate(lines[:_HEADER_WITHIN]):
+def _find_header(lines: list[str]) -> tuple[int, str, list[str], str, list[str]] | None:
+    for index, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in _SEPARATORS:
             header = _plain(next(_reader([line[:10_000]], separator), []))
             for layout, names in _LAYOUTS:
                 if set(names) <= set(header):
                     return index, separator, header, layout, names
-    raise ValueError(
-        "no header row names the columns of a box; "
-        "write one such as image,label,x0,y0,x1,y1 or image,label,x,y,width,height"
-    )
+    return None
 
 
 def _name_columns(header: list[str], box_names: list[str]) -> dict[str, int]:
@@ -104,10 +116,15 @@ def _name_columns(header: list[str], box_names: list[str]) -> dict[str, int]:
     return columns
 
 
-def _with_decimal_point(cell: str, separator: str) -> str:
-    if separator != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
-        raise ValueError(f"the comma in {cell} could mark thousands or decimals; use a point")
-    return cell if "." in cell else cell.replace(",", ".")
+def _plain_number(cell: str, separator: str) -> str:
+    """Where semicolons part the cells, a comma is a decimal point."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) and ("." in cell or separator != ";"):
+        raise ValueError(f"{cell} could have thousands or decimals; save plain numbers")
+    if "," not in cell:
+        return cell
+    if cell.rfind(".") > cell.rfind(","):
+        return cell.replace(",", "")
+    return cell.replace(".", "").replace(",", ".")
 
 
 def _box(layout: str, x: float, y: float, third: float, fourth: float) -> Box:

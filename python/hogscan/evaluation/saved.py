@@ -11,9 +11,17 @@ import numpy as np
 from hogscan.boxes import DEFAULT_LABEL, Detections, as_boxes
 from hogscan.datasets import Dataset
 from hogscan.datasets.formats import coco, mot
-from hogscan.datasets.parsing import Place, number, read_lines, text, whole_number
+from hogscan.datasets.parsing import (
+    Place,
+    label_text,
+    number,
+    read_json,
+    read_lines,
+    text,
+    whole_number,
+)
 from hogscan.datasets.record import Box
-from hogscan.datasets.table import read_table
+from hogscan.datasets.table import has_header, read_table
 from hogscan.errors import DatasetError
 from hogscan.evaluation.lookup import Lookup
 from hogscan.evaluation.matching import Rows
@@ -73,10 +81,10 @@ def _read(path: Path, dataset: Dataset, lookup: Lookup) -> Iterator[Entry]:
     lines = read_lines(path)
     first = next(filter(None, map(str.strip, lines)), "")
     if first.startswith("["):
-        yield from _coco(path, json.loads("\n".join(lines)), dataset, lookup)
+        yield from _coco(path, read_json(path), dataset, lookup)
     elif first.startswith("{"):
         yield from _json_lines(path, lines, lookup)
-    elif first[:1].isdecimal() and path.suffix.lower() != ".csv":
+    elif lookup.sequences and mot.first_row(lines) is not None and not has_header(lines):
         yield from _mot(path, str(path.resolve()), lookup)
     elif first:
         yield from _csv(path, lookup)
@@ -106,7 +114,7 @@ def _json_lines(path: Path, lines: list[str], lookup: Lookup) -> Iterator[Entry]
                 if len(box) != 4:
                     raise ValueError(f"a box is {box!r:.60}, not x0, y0, x1, y1")
                 edges = [number(edge, "a box's edge") for edge in box]
-                yield index, edges, text(label, "a label"), number(score, "a score")
+                yield index, edges, label_text(label, "a label"), number(score, "a score")
 
 
 def _coco(path: Path, results: Any, dataset: Dataset, lookup: Lookup) -> Iterator[Entry]:
@@ -126,7 +134,7 @@ def _csv(path: Path, lookup: Lookup) -> Iterator[Entry]:
             # An apostrophe keeps a label such as "=1" from being a formula in a spreadsheet.
             label = cells.get("label", "").removeprefix("'") or DEFAULT_LABEL
             score = number(cells["score"], "score") if box else 0
-            yield _sample_of(cells, lookup), box, label, score
+            yield _sample_of(cells, lookup), box, label_text(label, "the label"), score
 
 
 def _mot(path: Path, source: str, lookup: Lookup) -> Iterator[Entry]:

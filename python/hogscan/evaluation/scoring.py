@@ -42,7 +42,7 @@ def evaluate(
     if aspect_ratio is not None and not 0 < aspect_ratio < math.inf:
         raise ValueError(f"aspect_ratio must be above 0, not {aspect_ratio}")
     if not isinstance(dataset, Dataset):
-        dataset = load_dataset(dataset)
+        dataset = load_dataset(dataset, held_out=True)
     if label is not None:
         dataset.check_label(label)
     if not dataset or not dataset.labels:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from hogscan.boxes import DEFAULT_LABEL
-from hogscan.datasets.parsing import Place, flag, number, text, whole_number
+from hogscan.datasets.parsing import Place, flag, label_text, number, text, whole_number
 from hogscan.datasets.record import Box, Record, bounding_box, stated_size
 
 _IGNORE_KEYS = ("iscrowd", "ignore", "difficult")
@@ -18,7 +18,7 @@ def read(path: Path, content: Any) -> tuple[list[Record], dict[str, int]]:
         images, annotations = content["images"], content["annotations"]
         for index, category in enumerate(content.get("categories") or ()):
             place.record = f"categories[{index}]"
-            label = text(category["name"], "name")
+            label = label_text(category["name"], "name")
             if labels.setdefault(whole_number(category["id"], "id"), label) != label:
                 raise ValueError(f"another category has the id {category['id']}")
         for index, image in enumerate(images):

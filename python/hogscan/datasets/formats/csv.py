@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hogscan.boxes import DEFAULT_LABEL
-from hogscan.datasets.parsing import Place, flag, text
+from hogscan.datasets.parsing import Place, flag, label_text, text
 from hogscan.datasets.record import Record, stated_size
 from hogscan.datasets.sample import ANY_LABEL
 from hogscan.datasets.table import read_table
@@ -25,7 +25,7 @@ def read(path: Path) -> list[Record]:
                     flag(cells.get(key), key) for key in ("ignore", "difficult", "iscrowd")
                 )
                 label = cells.get("label", DEFAULT_LABEL)
-                label = ANY_LABEL if ignore and not label else text(label, "the label")
+                label = ANY_LABEL if ignore and not label else label_text(label, "the label")
                 records[name].add(box, label, ignore)
     if all(max(box) <= 1.01 for record in records.values() for box in record.boxes):
         for record in records.values():

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from hogscan.datasets.parsing import Place, flag, number, text, whole_number
+from hogscan.datasets.parsing import Place, flag, label_text, number, text, whole_number
 from hogscan.datasets.record import Box, Record, bounding_box, stated_size
 
 _SHAPES = ("box", "polygon", "ellipse", "mask")
@@ -56,7 +56,7 @@ def _add(record: Record, shape: Element, label: str | None) -> None:
     if shape.tag in _SHAPES:
         marks = {item.get("name", "").lower(): item.text for item in shape.findall("attribute")}
         ignore = any(flag(marks.get(key), key) for key in ("difficult", "ignore", "iscrowd"))
-        record.add(_box(shape), text(label, "label"), ignore)
+        record.add(_box(shape), label_text(label, "label"), ignore)
 
 
 def _box(shape: Element) -> Box:

@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from hogscan.boxes import DEFAULT_LABEL
-from hogscan.datasets.parsing import Place, flag, number, text
+from hogscan.datasets.parsing import Place, flag, label_text, number, text
 from hogscan.datasets.record import Record, stated_size
 from hogscan.datasets.sample import ANY_LABEL
 
@@ -23,7 +23,8 @@ def read(path: Path, root: Element) -> list[Record]:
                 )
                 ignore = any(flag(box.get(key), key) for key in ("ignore", "difficult"))
                 label = (box.findtext("label") or "").strip()
-                label = label or (ANY_LABEL if ignore else DEFAULT_LABEL)
+                unnamed = ANY_LABEL if ignore else DEFAULT_LABEL
+                label = label_text(label, "label") if label else unnamed
                 record.add((x, y, x + w, y + h), label, ignore)
             records.append(record)
     return records

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from hogscan.datasets.parsing import Place, flag, text
+from hogscan.datasets.parsing import Place, flag, label_text, text
 from hogscan.datasets.record import Record, bounding_box, stated_size
 from hogscan.datasets.sample import ANY_LABEL
 
@@ -24,7 +24,7 @@ def read(path: Path, content: Any) -> Record:
                 x, y = map(float, shape["points"][0])
                 radius = math.hypot(box[2] - box[0], box[3] - box[1])
                 box = x - radius, y - radius, x + radius, y + radius
-            label, flags = text(shape["label"], "label"), shape.get("flags") or {}
+            label, flags = label_text(shape["label"], "label"), shape.get("flags") or {}
             marks = [shape.get("difficult"), *map(flags.get, ("difficult", "ignore", "iscrowd"))]
             if label == "__ignore__":
                 record.add(box, ANY_LABEL, True)

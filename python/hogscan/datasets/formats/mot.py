@@ -5,9 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hogscan.datasets.parsing import Place, number, number_fields, read_lines, whole_number
+from hogscan.datasets.parsing import (
+    Place,
+    number,
+    number_fields,
+    read_lines,
+    read_names,
+    whole_number,
+)
 from hogscan.datasets.record import Box
 from hogscan.datasets.sample import Clip, Sample
+from hogscan.datasets.table import HEADER_WITHIN
 from hogscan.errors import DatasetError
 from hogscan.images import find_images, natural_key
 
@@ -29,9 +37,17 @@ def sequences(folder: Path) -> list[Path]:
     return sorted((file.parent.parent for file in found), key=lambda f: natural_key(f.name))
 
 
+def first_row(lines: list[str]) -> int | None:
+    """Where the rows start, below any title or header."""
+    rows = enumerate(map(number_fields, lines[:HEADER_WITHIN]))
+    return next((index for index, row in rows if len(row) > 3 and row[0].isdecimal()), None)
+
+
 def read_rows(place: Place) -> Iterator[Row]:
     """The rows of a file of truth or of detections, keeping `place` at the current line."""
-    for count, line in enumerate(read_lines(place.path), 1):
+    lines = read_lines(place.path)
+    start = first_row(lines) or 0
+    for count, line in enumerate(lines[start:], start + 1):
         fields = number_fields(line)
         if not fields or fields[0].lower().startswith(("#", "frame")):
             continue
@@ -52,7 +68,7 @@ def read(truth: Path, frames: Path) -> list[Sample]:
     """A sample for every frame. `frames` is a video, a folder of frames, or their sequence."""
     clip = _clip(truth.resolve().parent.parent.name, frames)
     listed = truth.with_name("labels.txt")  # CVAT's export numbers its own classes.
-    names = [line.strip() for line in read_lines(listed) if line.strip()] if listed.exists() else []
+    names = read_names(listed) if listed.exists() else []
     objects = defaultdict(list)
     with Place(truth) as place:
         for frame, box, rest in read_rows(place):

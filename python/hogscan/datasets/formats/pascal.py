@@ -6,7 +6,7 @@ A box gives its first and last pixels. The header says whether they count from 0
 import re
 from pathlib import Path
 
-from hogscan.datasets.parsing import Place, number, text
+from hogscan.datasets.parsing import Place, label_text, number, text
 from hogscan.datasets.record import Record, stated_size
 from hogscan.images import find_images, natural_key
 
@@ -16,12 +16,12 @@ _BOX = re.compile(r'[^"]*"([^"]*)"[^:]*:\s*\(([^,]*),([^)]*)\)\s*-\s*\(([^,]*),(
 
 def recognises(path: Path) -> bool:
     with Place(path), path.open("rb") as file:
-        return b"pascal annotation" in file.read(200).lower()
+        return bool(re.search(rb"(?i)pascal\W+annotation", file.read(200)))
 
 
 def read(path: Path) -> Record:
     with Place(path) as place:
-        content = path.read_text("latin-1")
+        content = path.read_text("latin-1").replace("\N{NO-BREAK SPACE}", " ")
         origin = int(stated[1]) if (stated := _ORIGIN.search(content)) else 1
         record = Record(path.stem, str(path))
         for count, line in enumerate(content.split("\n"), 1):
@@ -35,7 +35,9 @@ def read(path: Path) -> Record:
                 if not (box := _BOX.match(line)):
                     raise ValueError('a box reads "label" ... : (xmin, ymin) - (xmax, ymax)')
                 x0, y0, x1, y1 = (number(edge, "a corner") - origin for edge in box.groups()[1:])
-                record.add((x0, y0, x1 + 1, y1 + 1), text(box[1].removeprefix("PAS"), "the label"))
+                record.add(
+                    (x0, y0, x1 + 1, y1 + 1), label_text(box[1].removeprefix("PAS"), "the label")
+                )
     return record
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from hogscan.datasets.parsing import Place, flag, number, text
+from hogscan.datasets.parsing import Place, flag, label_text, number
 from hogscan.datasets.record import Box, Record, stated_size
 
 
@@ -14,9 +14,9 @@ def read(path: Path, root: Element) -> Record:
         for index, element in enumerate(root.findall("object"), 1):
             place.record = f"object {index}"
             ignore = any(flag(element.findtext(k), k) for k in ("difficult", "ignore", "iscrowd"))
-            record.add(_box(element), text(element.findtext("name"), "name"), ignore)
+            record.add(_box(element), label_text(element.findtext("name"), "name"), ignore)
             for part in element.findall("part"):
-                record.add_part(text(part.findtext("name"), "a part's name"), _box(part))
+                record.add_part(label_text(part.findtext("name"), "a part's name"), _box(part))
     return record
 
 

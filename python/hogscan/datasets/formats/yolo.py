@@ -4,11 +4,21 @@ Each image has a text file with rows of class, centre x, centre y, width and hei
 the upright image. An image without one is background.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hogscan.datasets.finder import ImageFinder, mirrored, name_parts, tails
-from hogscan.datasets.parsing import Place, number, number_fields, read_lines, text, whole_number
+from hogscan.datasets.parsing import (
+    Place,
+    label_text,
+    number,
+    number_fields,
+    read_lines,
+    read_names,
+    text,
+    whole_number,
+)
 from hogscan.datasets.record import FileSample, Record, bounding_box
 from hogscan.errors import DatasetError
 from hogscan.images import IMAGE_SUFFIXES, find_images, natural_key
@@ -32,11 +42,13 @@ def find_config(folder: Path) -> Path | None:
     return found[0] if found else None
 
 
-def read_config(path: Path, images: Path | None, split: str | None) -> list[FileSample]:
+def read_config(
+    path: Path, images: Path | None, split: str | None, usual: Sequence[str]
+) -> list[FileSample]:
     config, folder = _read_config(path), path.resolve().parent
     with Place(path):
         classes = _classes(config, folder)
-        splits = [key for key in ("train", "val", "valid", "test") if config.get(key)]
+        splits = [key for key in usual if config.get(key)]
         if not splits and not split:
             return read_folder(folder, images, classes)
         if (split := split or splits[0]) not in splits:
@@ -57,6 +69,7 @@ def read_list(path: Path, images: Path | None, classes: Classes | None = None) -
     """A text file that lists images, relative to wherever the trainer was run."""
     folder = path.resolve().parent
     classes, finder = classes or _find_classes(folder), ImageFinder(folder, images)
+    roots = [folder, folder.parent, *([images] if images else [])]
     samples, labelled = [], False
     with Place(path) as place:
         for count, line in enumerate(read_lines(path), 1):
@@ -64,7 +77,7 @@ def read_list(path: Path, images: Path | None, classes: Classes | None = None) -
                 place.record = f"line {count}"
                 beside = Path(text(name, "the image").replace("\\", "/")).with_suffix(".txt")
                 choices = (str(mirrored(beside, ("images", "jpegimages"), "labels")), str(beside))
-                labels = next(filter(None, (_existing([folder], c) for c in choices)), None)
+                labels = next(filter(None, (_existing(roots, c) for c in choices)), None)
                 labelled |= labels is not None
                 samples.append(FileSample(_record(name, labels, str(place), classes), finder))
     if not labelled:
@@ -162,12 +175,14 @@ def _classes(config: dict[str, Any], folder: Path) -> Classes:
             raise ValueError(f"names is {names!r}, which does not exist")
         return _listed_classes(file)
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
-    named = {whole_number(key, "a class"): text(name, "a class's name") for key, name in pairs}
+    named = {
+        whole_number(key, "a class"): label_text(name, "a class's name") for key, name in pairs
+    }
     return Classes(named, "kpt_shape" in config)
 
 
 def _listed_classes(path: Path) -> Classes:
-    return Classes(dict(enumerate(line.strip() for line in read_lines(path) if line.strip())))
+    return Classes(dict(enumerate(read_names(path))))
 
 
 def _find_classes(start: Path) -> Classes:
