@@ -7,6 +7,13 @@ import hogscan
 from hogscan._core import runtime
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "simd" in item.fixturenames:
+            item.add_marker(pytest.mark.kernel)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real images and annotations, which the repository does not carry."""
