@@ -179,6 +179,7 @@ def test_a_mapping_of_detections():
     ("content", "message"),
     [
         ('{"image": "1.jpg", "boxes": [], "scores": []}', "line 1: '1.jpg' could be"),
+        ("image,score,x,y,w,h\nx/a/1,1,0,0,1,1\ny/a/1,1,0,0,1,1", "line 3: both"),
         ('{"image": "z.jpg", "boxes": [], "scores": []}', "none of its images"),
         ('{"image": "a/1.jpg", "error": "truncated"}', "line 1: detection failed.*truncated"),
         ('{"image": "a/1.jpg", "boxes": [], "scores": [1]}', "line 1: the numbers"),
@@ -196,7 +197,7 @@ def test_saved_detections_of_video(tmp_path):
     clips = [Clip(name, [BLANK] * 2) for name in ("one", "two")]
     data = Dataset(Sample(clip, [A] * frame, frame=frame) for clip in clips for frame in (0, 1))
     (tmp_path / "one.txt").write_text("2,-1,1,1,10,20,0.5,-1,-1,-1\n")
-    (tmp_path / "two.txt").write_text("1,-1,1,1,10,20,0.4,-1,-1,-1\n")
+    (tmp_path / "two.txt").write_text("1.0e+00 -1 1 1 10 20 0.4\n")
     assert evaluate(tmp_path, data, iou=1).precision_recall() == (0.5, 0.5)
     for record in ({"image": "two/video.mp4", "frame": 1}, {"image": "x/two/img1/000002.jpg"}):
         (tmp_path / "a.jsonl").write_text(json.dumps({**record, "boxes": [A], "scores": [1]}))

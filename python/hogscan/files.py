@@ -9,6 +9,9 @@ from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+# /dev/stdout looks like a plain file when the shell redirects it to one.
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[Path]:
@@ -20,7 +23,7 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
     path = Path(path)
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
-    if path.exists() and not path.is_file():
+    if path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS):
         yield path
         return
     target = path.resolve()

@@ -48,17 +48,10 @@ class ImageFinder:
 
     def find(self, name: str) -> Path:
         """Raises FileNotFoundError, saying where it looked."""
-        # Strings, because pathlib would take most of the time of a large data set.
-        paths = [
-            os.path.join(folder, tail)  # noqa: PTH118
-            for tail in tails(name)
-            for folder in self._folders
-            if not (self._images and tail.startswith("/"))
-        ]
-        for path in paths:
+        for path in self._candidates(name):
             if os.path.isfile(path):  # noqa: PTH113
                 return Path(path)
-        for path in paths:  # The letter case or the suffix may differ.
+        for path in self._candidates(name):  # The letter case or the suffix may differ.
             folder, base = os.path.split(path)
             if found := self._listing(folder).get(name_parts(base)):
                 return _only([Path(folder, other) for other in found], name)
@@ -67,6 +60,12 @@ class ImageFinder:
         hint = "" if self._images else "; name their folder with the images option"
         where = self._images or ", ".join(self._folders)
         raise FileNotFoundError(f"the image {name!r} is not in {where}{hint}")
+
+    def _candidates(self, name: str) -> Iterator[str]:
+        """Strings, because pathlib would take most of the time of a large data set."""
+        for tail in tails(name):
+            if not (self._images and tail.startswith("/")):
+                yield from (os.path.join(folder, tail) for folder in self._folders)  # noqa: PTH118
 
     def _listing(self, folder: str) -> dict[tuple[str, ...], list[str]]:
         if folder not in self._listings:

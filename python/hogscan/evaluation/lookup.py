@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from pathlib import Path
 
 from hogscan.datasets import Dataset
 from hogscan.datasets.finder import name_parts
@@ -14,6 +15,7 @@ class Lookup:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._known: dict[str, int | None] = {}
+        self._sequence_of: dict[str, str] = {}
         self._claimed: dict[int, str] = {}
         self._frames = {(s.sequence.name, s.frame): i for i, s in enumerate(dataset) if s.sequence}
         self.sequences = list(dict.fromkeys(name for name, _ in self._frames))
@@ -21,12 +23,7 @@ class Lookup:
     def by_name(self, name: str) -> int | None:
         """The sample whose name ends most like `name`, since the two may start anywhere."""
         if name not in self._known:
-            index = self._known[name] = self._closest(name)
-            if index is not None:
-                other = self._claimed.setdefault(index, name)
-                if _parts(other) != _parts(name):
-                    sample = self._dataset[index].name
-                    raise ValueError(f"both {other!r} and {name!r} could be the image {sample!r}")
+            self._known[name] = self._claim(self._closest(name), name)
         return self._known[name]
 
     def by_id(self, image_id: object) -> int | None:
@@ -40,11 +37,22 @@ class Lookup:
         """`source` is a path with the sequence's name in it, unless there is only one sequence."""
         if not self.sequences:
             raise ValueError("these detections are of video frames, but the data set is not video")
-        parts = [part.removesuffix(".txt").removesuffix(".mp4") for part in name_parts(source)]
-        named = [name for part in parts for name in self.sequences if name.casefold() == part]
-        if not named and len(self.sequences) > 1:
-            raise ValueError(f"{source!r} names none of the sequences {self.sequences}")
-        return self._frames.get(((named or self.sequences)[-1], frame))
+        if source not in self._sequence_of:
+            parts = [form for part in name_parts(source) for form in (part, Path(part).stem)]
+            named = [name for part in parts for name in self.sequences if name.casefold() == part]
+            if not named and len(self.sequences) > 1:
+                raise ValueError(f"{source!r} names none of the sequences {self.sequences}")
+            self._sequence_of[source] = (named or self.sequences)[-1]
+        return self._claim(self._frames.get((self._sequence_of[source], frame)), source)
+
+    def _claim(self, index: int | None, name: str) -> int | None:
+        """Keeps the detections of two images from being scored as those of one."""
+        if index is not None:
+            other = self._claimed.setdefault(index, name)
+            if other != name and _parts(other) != _parts(name):
+                sample = self._dataset[index].name
+                raise ValueError(f"both {other!r} and {name!r} could be the image {sample!r}")
+        return index
 
     def _closest(self, name: str) -> int | None:
         parts = _parts(name)

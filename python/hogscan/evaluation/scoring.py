@@ -48,6 +48,7 @@ def evaluate(
     if not dataset or not dataset.labels:
         raise DatasetError(f"{dataset.name}: there are no objects to find")
 
+    objects, regions = _truth(dataset)
     if isinstance(detector, Detects):
         sources = _pair_labels(detector.labels, dataset, label, tolerated=())
         found = _detect(detector, dataset, progress, options)
@@ -59,11 +60,6 @@ def evaluate(
         # A file does not tell which labels were looked for, so every one counts.
         sources = {name: sources.get(name, name) for name in ([label] if label else dataset.labels)}
 
-    ignore = np.concatenate([sample.ignore for sample in dataset])
-    truth = Rows.join(
-        [s.xyxy for s in dataset], [s.labels for s in dataset], [np.zeros(len(ignore))]
-    )
-    objects, regions = truth.take(~ignore), truth.take(ignore)
     matches = {}
     for name, source in sources.items():
         own = found.take(found.labels == source)
@@ -77,6 +73,15 @@ def evaluate(
     if not any(len(each.objects.xyxy) for each in matches.values()):
         raise DatasetError(f"{dataset.name}: there are no objects to find of {list(matches)}")
     return Report(dataset, matches, getattr(detector, "threshold", None))
+
+
+def _truth(dataset: Dataset) -> tuple[Rows, Rows]:
+    """The objects, and the ignore regions."""
+    ignore = np.concatenate([sample.ignore for sample in dataset])
+    truth = Rows.join(
+        [s.xyxy for s in dataset], [s.labels for s in dataset], [np.zeros(len(ignore))]
+    )
+    return truth.take(~ignore), truth.take(ignore)
 
 
 def _detect(detector: Detects, dataset: Dataset, progress: bool, options: dict[str, Any]) -> Rows:

@@ -1,5 +1,6 @@
 """MOTChallenge: rows of frame, id, left, top, width, height and more, all from 1."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from hogscan.errors import DatasetError
 from hogscan.images import find_images, natural_key
 
 _VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi")
+_NUMBER = re.compile(r"\d[\d.eE+]*")
 _PEDESTRIAN, _NO_CLASS = 1, -1
 
 
@@ -40,7 +42,7 @@ def sequences(folder: Path) -> list[Path]:
 def first_row(lines: list[str]) -> int | None:
     """Where the rows start, below any title or header."""
     rows = enumerate(map(number_fields, lines[:HEADER_WITHIN]))
-    return next((index for index, row in rows if len(row) > 3 and row[0].isdecimal()), None)
+    return next((index for index, row in rows if len(row) > 3 and _NUMBER.fullmatch(row[0])), None)
 
 
 def read_rows(place: Place) -> Iterator[Row]:
