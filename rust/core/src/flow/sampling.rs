@@ -24,8 +24,8 @@ pub fn lane_numbers<S: Simd>(simd: S) -> Floats<S> {
     Floats::<S>::from_fn(simd, |lane| lane as f32)
 }
 
-/// Blends `values[i]` with `values[i + 1]` for each index. One load fetches both, which is several
-/// times quicker than a gather instruction.
+/// Blends `values[i]` with `values[i + 1]` for each index. One load fetches both. On video a
+/// further path for uniform flow measured 5% slower than this alone.
 ///
 /// # Safety
 /// Each of the first `lanes` indices is from 0 to `values.len() - 2`.
