@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from harness import DATA, duration, print_table, race
 from PIL import Image
 
 import hogscan
+from harness import DATA, duration, print_table, race
 from hogscan import descriptors as d
 
 

@@ -3,9 +3,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from reference import hog as plain
-from reference import variants as reference
-from test_descriptors import picture
 
 import hogscan
 from hogscan import HOG, Detector
@@ -19,6 +16,9 @@ from hogscan.descriptors import (
     Joined,
     ShapeContext,
 )
+from reference import hog as plain
+from reference import variants as reference
+from test_descriptors import picture
 
 
 def learned(**settings):
