@@ -178,6 +178,19 @@ def test_splits(tmp_path):
     assert [sample.name for sample in load_dataset(voc, split="val")] == ["b"]
 
 
+def test_a_missing_split_is_not_taken_for_the_whole_folder(tmp_path):
+    config = write_layout(tmp_path, "ultralytics")
+    for entry in ("images/absent/", "/"):
+        config.write_text(f"train: {entry}\nnames: [a, b]")
+        with pytest.raises(DatasetError, match=r"data\.yaml: train is .* does not exist"):
+            load_dataset(config)
+
+
+def test_a_size_under_one_pixel_is_no_size(tmp_path):
+    tiny = COCO.replace('"width": 200, "height": 100', '"width": 1e-320, "height": 1e-320')
+    assert load(tmp_path, "coco.json", tiny)[0].xyxy.tolist() == [CAR, REGION]
+
+
 def test_mot_frames(tmp_path):
     first, second = load_dataset(write_layout(tmp_path, "mot"))
     assert (second.name, second.frame, second.sequence) == ("s/000002", 1, first.sequence)

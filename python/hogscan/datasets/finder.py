@@ -22,8 +22,8 @@ def name_parts(name: str) -> tuple[str, ...]:
 
 def tails(name: str) -> Iterator[str]:
     """A path, then the same without each leading folder in turn: data sets get moved."""
-    parts = name.replace("\\", "/").split("/")
-    return ("/".join(parts[start:]) for start in range(len(parts)))
+    parts = name.replace("\\", "/").rstrip("/").split("/")
+    return filter(None, ("/".join(parts[start:]) for start in range(len(parts))))
 
 
 def mirrored(path: Path, old: tuple[str, ...], new: str) -> Path:

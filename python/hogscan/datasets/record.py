@@ -54,7 +54,7 @@ class Record:
 def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
     """Tools write nothing or zero for a size that they do not know."""
     size = number(width or 0, "the image's width"), number(height or 0, "the image's height")
-    return size if min(size) > 0 else None
+    return size if min(size) >= 1 else None
 
 
 def bounding_box(points: Iterable[Sequence[Any]]) -> Box:
