@@ -69,7 +69,8 @@ def read_names(path: Path) -> list[str]:
 
 def read_json(path: Path) -> Any:
     with Place(path):
-        return json.loads(path.read_bytes())
+        # The hook runs Python code now and then, so that Ctrl-C can end the parse of a large file.
+        return json.loads(path.read_bytes(), object_hook=lambda record: record)
 
 
 def read_xml(path: Path) -> ElementTree.Element:
