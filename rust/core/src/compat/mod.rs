@@ -1,1 +1,4 @@
-//! The stages in which OpenCV and scikit-image differ from the thesis.
+//! What the pipeline needs in addition to give exactly the numbers of other libraries.
+
+pub mod opencv;
+pub mod skimage;

@@ -1,0 +1,103 @@
+//! OpenCV takes a row's gradients four at a time, and gives a tie between channels to the first.
+//! The loop that finishes the row gives it to the last, which can move a feature by several percent.
+
+use std::ops::Range;
+
+use crate::descriptor::field::{Field, Gradient, VoteRows};
+use crate::descriptor::vote::Votes;
+use crate::image::{Rows, Source, Tone};
+use crate::simd::{MAX_LANES, pitch};
+
+pub const COLUMNS: usize = 4;
+/// Rows of the last columns that are voted at once, to spread the cost of opening them.
+const ROWS: usize = 16;
+
+/// A gradient whose channels are taken in reverse in the columns that a row has left over.
+pub struct LastColumnsReversed {
+    gradient: Gradient,
+    last: Range<isize>,
+}
+
+impl LastColumnsReversed {
+    /// `row` is the columns of the padded image.
+    pub fn new(gradient: Gradient, row: Range<isize>) -> Self {
+        Self { gradient, last: row.end - (row.len() % COLUMNS) as isize..row.end }
+    }
+}
+
+impl Field for LastColumnsReversed {
+    fn bins(&self) -> usize {
+        self.gradient.bins()
+    }
+
+    fn tones(&self) -> Vec<Tone> {
+        self.gradient.tones()
+    }
+
+    fn open<'a>(&'a self, source: &'a dyn Source, columns: Range<isize>) -> Box<dyn VoteRows + 'a> {
+        let last = self.last.start.max(columns.start)..self.last.end.min(columns.end);
+        let usual = self.gradient.open(source, columns.clone());
+        if last.is_empty() {
+            return usual;
+        }
+        let offset = (last.start - columns.start) as usize;
+        let (gradient, patches) = (&self.gradient, [Default::default(); ROWS]);
+        Box::new(PatchedRows { usual, gradient, source, last, offset, patches, held: 0..0 })
+    }
+}
+
+struct PatchedRows<'a> {
+    usual: Box<dyn VoteRows + 'a>,
+    gradient: &'a Gradient,
+    source: &'a dyn Source,
+    last: Range<isize>,
+    offset: usize,
+    /// The votes of the last columns, for the rows `held`.
+    patches: [([i32; MAX_LANES], [f32; MAX_LANES], [f32; MAX_LANES]); ROWS],
+    held: Range<isize>,
+}
+
+impl VoteRows for PatchedRows<'_> {
+    fn vote(&mut self, y: isize, Votes { bin, lower, upper }: Votes) {
+        if !self.held.contains(&y) {
+            self.held = y..y + ROWS as isize;
+            let source = Reversed(self.source);
+            let mut reversed = self.gradient.open(&source, self.last.clone());
+            for (y, (bin, lower, upper)) in self.held.clone().zip(&mut self.patches) {
+                reversed.vote(y, Votes { bin, lower, upper });
+            }
+        }
+        self.usual.vote(y, Votes { bin, lower, upper });
+        let (patch, len) = (&self.patches[(y - self.held.start) as usize], self.last.len());
+        bin[self.offset..][..len].copy_from_slice(&patch.0[..len]);
+        lower[self.offset..][..len].copy_from_slice(&patch.1[..len]);
+        upper[self.offset..][..len].copy_from_slice(&patch.2[..len]);
+    }
+}
+
+struct Reversed<'a>(&'a dyn Source);
+
+impl Source for Reversed<'_> {
+    fn open(&self, tone: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
+        Box::new(ReversedRows { pitch: pitch(columns.len()), rows: self.0.open(tone, columns) })
+    }
+}
+
+struct ReversedRows<'a> {
+    rows: Box<dyn Rows + 'a>,
+    pitch: usize,
+}
+
+impl Rows for ReversedRows<'_> {
+    fn channels(&self) -> usize {
+        self.rows.channels()
+    }
+
+    fn read(&mut self, y: isize, out: &mut [f32]) {
+        self.rows.read(y, out);
+        if self.channels() == 3 {
+            let (first, rest) = out.split_at_mut(self.pitch);
+            first.swap_with_slice(&mut rest[self.pitch..][..self.pitch]);
+        }
+    }
+}
