@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::field::{Bars, Field, Gradient};
+use super::field::{Bars, Differences, Field, Gradient};
 use super::pool::{Histograms, Pooling};
 use super::{
     Derivatives, Descriptor, Felzenszwalb, Grouped, Joined, Norm, Normalised, Projected,
@@ -30,6 +30,7 @@ pub enum Spec {
 pub enum FieldSpec {
     Gradient(Gradient),
     Bars(Bars),
+    Differences(Differences),
 }
 
 impl Spec {
@@ -67,6 +68,7 @@ impl FieldSpec {
         let (taps, field): (_, Box<dyn Field>) = match self {
             Self::Gradient(gradient) => (gradient.smoothing.len(), Box::new(gradient)),
             Self::Bars(bars) => (bars.smoothing.len(), Box::new(bars)),
+            Self::Differences(differences) => (0, Box::new(differences)),
         };
         ensure!(taps == 0 || taps % 2 == 1, "a smoothing kernel has an odd length");
         Ok(field)

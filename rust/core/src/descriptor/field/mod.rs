@@ -1,12 +1,14 @@
 //! Fields: what each pixel votes with.
 
 mod bars;
+mod differences;
 mod gradient;
 mod stencil;
 
 use std::ops::Range;
 
 pub use bars::Bars;
+pub use differences::Differences;
 pub use gradient::{Gradient, Mask};
 pub use stencil::{Stencil, StencilRows};
 
