@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::classify::{ROWS_AT_ONCE, Template};
+use crate::classify::{Paired, ROWS_AT_ONCE, Strip, Template};
 use crate::descriptor::{Descriptor, RecentBlocks, Region, row_strips};
 use crate::geometry::Size;
 use crate::image::{Pyramid, Source, View};
@@ -143,41 +143,36 @@ impl Scan<'_> {
                 (tile.rows.len() + tallest - 1).min(tile.region.grid.height - tile.rows.start),
             ),
         };
+        let paired = Paired::of(self.descriptor);
+        let descriptor = paired.as_ref().map_or(self.descriptor, |paired| paired);
         let mut blocks =
-            RecentBlocks::new(self.descriptor, &level.source, region, tallest + ROWS_AT_ONCE - 1);
+            RecentBlocks::new(descriptor, &level.source, region, tallest + ROWS_AT_ONCE - 1);
         let mut hits = Vec::new();
         for top in (0..tile.rows.len()).step_by(ROWS_AT_ONCE) {
             let end = region.grid.height.min(top + tallest + ROWS_AT_ONCE - 1);
             blocks.read_to(end);
             for (index, template) in self.templates.iter().enumerate() {
-                if top + template.grid.height > region.grid.height {
+                let fitting = |blocks: usize, covered: usize| (blocks + 1).saturating_sub(covered);
+                let windows = Size::new(
+                    fitting(region.grid.width, template.grid.width).min(tile.columns.len()),
+                    fitting(end - top, template.grid.height).min(tile.rows.len() - top),
+                );
+                if windows.area() == 0 {
                     continue;
                 }
-                // The last row stands in for those below it, whose windows are then dropped.
+                // The last row stands in for those below it, under windows that are not wanted.
                 let covered = top..top + template.grid.height + ROWS_AT_ONCE - 1;
                 let rows: Vec<_> = covered.map(|row| blocks.row(row.min(end - 1))).collect();
-                let columns = (region.grid.width + 1)
-                    .saturating_sub(template.grid.width)
-                    .min(tile.columns.len());
-                if columns == 0 {
-                    continue;
-                }
-                template.score(
-                    &rows,
-                    blocks.pitch,
-                    columns,
-                    self.floor,
-                    &mut |column, row, score| {
-                        let x = region.x + (column * step.width) as isize;
-                        let y = region.y + ((top + row) * step.height) as isize;
-                        if top + row < tile.rows.len()
-                            && self.wants(level.size, template.window, x, y)
-                        {
-                            let (level, template) = (tile.level as u32, index as u32);
-                            hits.push(Hit { level, template, x: x as i32, y: y as i32, score });
-                        }
-                    },
-                );
+                let strip =
+                    Strip { rows: &rows, pitch: blocks.pitch, paired: paired.is_some(), windows };
+                template.score(strip, self.floor, &mut |column, row, score| {
+                    let x = region.x + (column * step.width) as isize;
+                    let y = region.y + ((top + row) * step.height) as isize;
+                    if self.wants(level.size, template.window, x, y) {
+                        let (level, template) = (tile.level as u32, index as u32);
+                        hits.push(Hit { level, template, x: x as i32, y: y as i32, score });
+                    }
+                });
             }
         }
         hits

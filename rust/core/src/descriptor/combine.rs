@@ -70,6 +70,10 @@ impl Descriptor for Grouped {
         self.inner.tones()
     }
 
+    fn is_normalised(&self) -> bool {
+        self.inner.is_normalised()
+    }
+
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
         let grid = Size::new(
             (region.grid.width - 1) * self.step.width + self.count.width,
@@ -133,6 +137,10 @@ impl Descriptor for Joined {
 
     fn tones(&self) -> Vec<Tone> {
         self.parts.iter().flat_map(|part| part.tones()).collect()
+    }
+
+    fn is_normalised(&self) -> bool {
+        self.parts.iter().all(|part| part.is_normalised())
     }
 
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {

@@ -36,6 +36,10 @@ impl Descriptor for Felzenszwalb {
         self.cells.tones()
     }
 
+    fn is_normalised(&self) -> bool {
+        true
+    }
+
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
         let Layout { stride, features, .. } = self.cells.layout();
         let surrounded = Region {

@@ -46,6 +46,11 @@ pub trait Descriptor: Send + Sync {
     /// The tones in which it opens its source.
     fn tones(&self) -> Vec<Tone>;
 
+    /// Whether its features lie within ±1 and fill a good part of that range.
+    fn is_normalised(&self) -> bool {
+        false
+    }
+
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a>;
 }
 

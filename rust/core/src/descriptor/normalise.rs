@@ -32,6 +32,10 @@ impl Descriptor for Normalised {
         self.inner.tones()
     }
 
+    fn is_normalised(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
         Box::new(NormalisedRows {
             inner: self.inner.open(source, region),

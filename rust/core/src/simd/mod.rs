@@ -18,15 +18,17 @@ pub const MAX_LANES: usize = 16;
 mod native {
     pub type Floats<S> = <S as super::Simd>::f32s;
     pub type Ints<S> = <S as super::Simd>::i32s;
+    pub type Shorts<S> = <S as super::Simd>::i16s;
 }
 
 #[cfg(feature = "wide-lanes")]
 mod native {
     pub type Floats<S> = fearless_simd::f32x16<S>;
     pub type Ints<S> = fearless_simd::i32x16<S>;
+    pub type Shorts<S> = fearless_simd::i16x32<S>;
 }
 
-pub use native::{Floats, Ints};
+pub use native::{Floats, Ints, Shorts};
 
 /// Runs an expression compiled for the current instruction set: `vectorised!(simd => kernel(simd))`.
 #[macro_export]

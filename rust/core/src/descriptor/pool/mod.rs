@@ -10,6 +10,7 @@
 
 mod band;
 mod plan;
+mod sums;
 
 use serde::Deserialize;
 
@@ -18,6 +19,7 @@ use super::{Descriptor, FeatureRows, Layout, MAX_BLOCK, MAX_FEATURES, Region};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
+use crate::simd::*;
 use crate::{Result, ensure, vectorised};
 use band::Band;
 use plan::Plan;
@@ -130,14 +132,14 @@ impl HistogramRows<'_> {
         let first = step * plan.stride.height;
         let rows = (plan.steps * plan.stride.height).min(self.height - first);
         for row in 0..rows {
-            self.votes.vote(self.top + (first + row) as isize, self.band.row(row));
+            self.band.vote(row, &mut *self.votes, self.top + (first + row) as isize);
         }
         let (row_len, grid) = (self.open_rows.len() / plan.open_rows(), self.grid);
         let start_of = |offset: isize| {
             let row = step.checked_add_signed(offset).filter(|&row| row < grid.height)?;
             Some(row % plan.open_rows() * row_len)
         };
-        self.band.pool(rows, &start_of, &mut self.open_rows);
+        self.band.pool(rows, start_of, &mut self.open_rows);
         self.steps_pooled += plan.steps;
     }
 }
@@ -149,9 +151,18 @@ impl FeatureRows for HistogramRows<'_> {
         }
         let slot = self.next_row % self.plan.open_rows();
         let finished = &mut self.open_rows[slot * out.len()..][..out.len()];
-        vectorised!(_simd => for (out, sum) in out.iter_mut().zip(finished) {
-            *out = std::mem::take(sum);
+        let (pitch, blocks) = (pitch(self.grid.width), self.grid.width);
+        vectorised!(simd => for (out, sums) in out.chunks_exact_mut(pitch).zip(finished.chunks_exact_mut(pitch)) {
+            hand_over(simd, &mut sums[..padded(blocks)], out);
         });
         self.next_row += 1;
+    }
+}
+
+/// Moves `sums` to `out`, and leaves zeros.
+#[inline(always)]
+fn hand_over<S: Simd>(simd: S, sums: &mut [f32], out: &mut [f32]) {
+    for (sums, out) in sums.as_chunks_mut::<16>().0.iter_mut().zip(out.as_chunks_mut::<16>().0) {
+        fearless_simd::f32x16::load_array(simd, std::mem::take(sums)).store_array(out);
     }
 }

@@ -1,6 +1,7 @@
 //! Sorts a pooling's terms into the sweeps and passes that pool one band of rows.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Pooling;
 use crate::geometry::Size;
@@ -13,6 +14,8 @@ pub struct Plan {
     pub span: Size,
     /// How many block strides a block's span covers, going down.
     pub overlap: usize,
+    /// The columns, in whole eights, by which a block's span passes its stride.
+    pub shared: usize,
     /// A band's height in block strides.
     pub steps: usize,
     pub sweeps: Vec<Sweep>,
@@ -52,8 +55,17 @@ impl Plan {
         // A taller band needs fewer trips across, so it grows while one sweep can serve it.
         let fits = |steps: &usize| profiles(pooling, overlap, *steps).len() <= PROFILES;
         let steps = (2..=PROFILES).take_while(fits).last().unwrap_or(1);
-        let sweeps = profiles(pooling, overlap, steps).chunks(PROFILES).map(Sweep::new).collect();
-        Self { stride, span, overlap, steps, sweeps }
+        let shared = span.width.saturating_sub(stride.width).next_multiple_of(8);
+        let sweep = |profiles| Sweep::new(profiles, shared..shared + stride.width);
+        let profiles = profiles(pooling, overlap, steps);
+        Self {
+            stride,
+            span,
+            overlap,
+            shared,
+            steps,
+            sweeps: profiles.chunks(PROFILES).map(sweep).collect(),
+        }
     }
 
     /// How many rows of blocks one band can touch.
@@ -83,29 +95,35 @@ fn profiles(pooling: &Pooling, overlap: usize, steps: usize) -> Vec<Profile<'_>>
 }
 
 impl Sweep {
-    fn new(profiles: &[Profile]) -> Self {
+    /// The last pass ends on all of the columns `cleared`, whatever their weights.
+    fn new(profiles: &[Profile], cleared: Range<usize>) -> Self {
+        let passes = profiles.iter().map(|profile| profile.uses.len()).max().unwrap_or(0);
         let pass = |index: usize| {
             let uses: [_; PROFILES] =
                 std::array::from_fn(|lane| profiles.get(lane)?.uses.get(index));
+            let always = if index + 1 == passes { cleared.clone() } else { 0..0 };
             Pass {
-                columns: side_by_side(|lane| uses[lane].map(|(_, across)| *across)),
+                columns: side_by_side(|lane| uses[lane].map(|(_, across)| *across), always),
                 targets: uses.map(|used| used.map(|(target, _)| *target)),
             }
         };
-        let passes = profiles.iter().map(|profile| profile.uses.len()).max().unwrap_or(0);
         Self {
-            rows: side_by_side(|lane| profiles.get(lane).map(|profile| &profile.down[..])),
+            rows: side_by_side(|lane| profiles.get(lane).map(|profile| &profile.down[..]), 0..0),
             passes: (0..passes).map(pass).collect(),
         }
     }
 }
 
-/// Interleaves lists of weights, leaving out the positions where all are zero.
-fn side_by_side<'a>(list: impl Fn(usize) -> Option<&'a [f32]>) -> Vec<(usize, [f32; PROFILES])> {
+/// Interleaves lists of weights, leaving out the positions where all are zero, except `always`.
+fn side_by_side<'a>(
+    list: impl Fn(usize) -> Option<&'a [f32]>,
+    always: Range<usize>,
+) -> Vec<(usize, [f32; PROFILES])> {
     let lists: [_; PROFILES] = std::array::from_fn(list);
     let len = lists.iter().flatten().map(|list| list.len()).max().unwrap_or(0);
-    (0..len)
-        .map(|position| (position, lists.map(|list| list.map_or(0.0, |list| list[position]))))
-        .filter(|(_, weights)| *weights != [0.0; PROFILES])
+    let weight = |list: Option<&[f32]>, position: usize| list?.get(position).copied();
+    (0..len.max(always.end))
+        .map(|position| (position, lists.map(|list| weight(list, position).unwrap_or(0.0))))
+        .filter(|(position, weights)| always.contains(position) || *weights != [0.0; PROFILES])
         .collect()
 }
