@@ -65,7 +65,7 @@ def strength(length, vote, edge):
         "magnitude": length,
         "square": length**2,
         "sqrt": np.sqrt(length),
-        "clipped": np.minimum(length / edge, 1),
+        "clipped": np.minimum(length, edge),
         "binary": (length >= edge) * 1.0,
     }[vote]
 

@@ -8,6 +8,7 @@ mod descriptor;
 mod flow;
 mod fusion;
 mod motion;
+mod parts;
 mod rescore;
 mod runtime;
 mod scan;
@@ -17,6 +18,6 @@ mod _core {
     #[pymodule_export]
     use super::{
         compat::compat, descriptor::descriptor, flow::flow, fusion::fusion, motion::motion,
-        rescore::rescore, runtime::runtime, scan::scan,
+        parts::parts, rescore::rescore, runtime::runtime, scan::scan,
     };
 }

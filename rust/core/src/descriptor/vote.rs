@@ -38,7 +38,7 @@ pub enum Strength {
     Magnitude,
     Square,
     Sqrt,
-    /// Rises to one at this length: the soft presence of an edge.
+    /// The length, up to this limit: the soft presence of an edge.
     Clipped(f32),
     /// One from this length up, otherwise nothing.
     Binary(f32),
@@ -175,7 +175,7 @@ impl Strength {
             Self::Magnitude => length,
             Self::Square => length * length,
             Self::Sqrt => length.sqrt(),
-            Self::Clipped(edge) => (length * edge.recip()).min(1.0),
+            Self::Clipped(edge) => length.min(edge),
             Self::Binary(edge) => length.simd_ge(edge).select(splat(simd, 1.0), splat(simd, 0.0)),
         }
     }

@@ -29,7 +29,8 @@ impl Comparison {
 
     /// Compares an area of one frame with an area of another. `out` is [plane][row][column].
     pub fn write(&self, areas: [(&Pyramid, Rect); 2], job: &Job, out: &mut [f32]) -> Result<()> {
-        let [first, second] = areas.map(|(pyramid, area)| self.read(&pyramid.crop(area, self.size)));
+        let [first, second] =
+            areas.map(|(pyramid, area)| self.read(&pyramid.crop(area, self.size)));
         let mut outs = out.chunks_exact_mut(self.size.area());
         let mut emit = |planes: &Planes, gain: f32| {
             for (channel, out) in (0..planes.channels()).zip(&mut outs) {

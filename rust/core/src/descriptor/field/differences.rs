@@ -57,7 +57,12 @@ impl Field for Differences {
         let (left, width) = (columns.start - reach as isize, padded(columns.len()) + 2 * reach);
         let rows = source.open(Tone::default(), left..left + width as isize);
         let recent = RecentRows::new(rows, width, reach);
-        Box::new(DifferenceRows { field: self, reach, recent, vectors: Vectors::new(columns.len()) })
+        Box::new(DifferenceRows {
+            field: self,
+            reach,
+            recent,
+            vectors: Vectors::new(columns.len()),
+        })
     }
 }
 
