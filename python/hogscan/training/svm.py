@@ -4,8 +4,8 @@
 only small sets. Mining refits a large set many times, and few of its rows touch the margin.
 """
 
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,8 +48,6 @@ def fit_svm(
     start: an earlier solution, from which this one is found sooner.
     tolerance: the search ends when a step gains less than this share of the objective.
     """
-    from threadpoolctl import threadpool_limits
-
     features = np.asarray(features, np.float32)
     signs, costs = np.where(positive, 1.0, -1.0), np.broadcast_to(cost, len(features))
     used = costs > 0
@@ -59,7 +57,7 @@ def fit_svm(
         return _liblinear(features[used], signs[used], costs[used], tolerance)
     plane = start or Hyperplane(np.zeros(features.shape[1], np.float32), 0.0)
     margins, working = signs * plane(features), np.zeros(len(features), bool)
-    with threadpool_limits(1, "blas"):
+    with _blas().limit(limits=1):
         while True:
             working |= used & (margins < _NEAR)
             if working.any():
@@ -73,13 +71,23 @@ def fit_svm(
             working[np.where(used & ~working, margins, np.inf).argmin()] = True
 
 
+@cache
+def _blas() -> Any:
+    """The BLAS libraries of NumPy and SciPy, whose sums would depend on their own threads."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 def _liblinear(
     features: Features, signs: NDArray[np.float64], costs: NDArray[np.float64], tolerance: float
 ) -> Hyperplane:
     from sklearn.svm import LinearSVC
 
     svm = LinearSVC(dual=False, tol=tolerance / 10, intercept_scaling=INTERCEPT_SCALING)
-    svm.fit(features, signs, sample_weight=costs)
+    with _blas().limit(limits=1):
+        svm.fit(features, signs, sample_weight=costs)
     return Hyperplane(svm.coef_[0].astype(np.float32), float(svm.intercept_[0]))
 
 

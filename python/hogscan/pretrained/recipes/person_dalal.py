@@ -32,9 +32,13 @@ def blank() -> Model:
     )
 
 
-def build(data: Path, job: Job = Job(progress=True)) -> Detector:
+def build(data: Path) -> Detector:
+    return learn(people.load(data), Job(progress=True))
+
+
+def learn(split: people.Split, job: Job) -> Detector:
     """Learns from all the images; a refit without the validation part sets the calibration."""
-    training, validation = people.load(data)
+    training, validation = split
     learner = Learner(blank(), validation + training, LESSON, job)
     model = learner.learn()
     trial = try_out(learner.without(range(len(validation))), validation, job)
