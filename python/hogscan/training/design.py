@@ -18,6 +18,8 @@ from hogscan.training.survey import Faults
 _SIDE = 8
 """An object covers about this many cells squared; the thesis's people cover 5×12."""
 _CELLS = (8, 6, 4)
+_ENLARGEMENT = 2.5
+"""Enlarging small objects finds them better than small cells do, but beyond this it is slow."""
 _REACH = 0.85
 """The scan starts this far below the small objects, for new images hold smaller ones."""
 _MOST_COMPONENTS = 4
@@ -60,7 +62,7 @@ def design(label: str, objects: Boxes, context: float, wishes: Wishes = Wishes()
     aspects, sides = np.log(width / height), np.sqrt(width * height)
     # A few tiny boxes must not make every scan enlarge its image.
     small = _REACH * max(np.quantile(sides, 0.05), min(np.median(sides) / 2, 24))
-    reach = math.sqrt(math.prod(wishes.window)) if wishes.window else small
+    reach = math.sqrt(math.prod(wishes.window)) if wishes.window else _ENLARGEMENT * small
     suitable = next((cell for cell in _CELLS if _SIDE * cell <= reach), _CELLS[-1])
     descriptor = wishes.descriptor or FHOG(cell=suitable)
     cell = max(*descriptor.grid_stride, max(descriptor.block_size) // 2)
@@ -118,7 +120,7 @@ def _typical(aspects: NDArray[np.float64]) -> NDArray[np.float64]:
         if np.mean(np.abs(aspects[:, None] - best).min(axis=1) <= math.log(_LIKE)) >= 0.85:
             break
         # K-medians on a line, from even steps.
-        centres = np.linspace(*np.quantile(aspects, (0.05, 0.95)), count)
+        centres = np.linspace(np.quantile(aspects, 0.05), np.quantile(aspects, 0.95), count)
         for _ in range(10):
             nearest = np.abs(aspects[:, None] - centres).argmin(axis=1)
             groups = [aspects[nearest == index] for index in np.unique(nearest)]

@@ -118,9 +118,8 @@ def _train_label(
     samples, unlike = survey.set_aside(samples, label, lambda _, boxes: beyond_reach(blank, boxes))
     if len(unlike) == len(objects):
         raise DatasetError(f"no box of {label!r} suits the window. {describe_odd(tuple(unlike))}")
-    lesson, tried = replace(chosen.lesson, grey=survey.grey_share(samples, label)), []
-    if chosen.search:
-        blank, tried = search(blank, samples, lesson, chosen.job)
+    lesson = replace(chosen.lesson, grey=survey.grey_share(samples, label))
+    blank, tried = search(blank, samples, lesson, chosen.job) if chosen.search else (blank, [])
     outcome = teach(blank, samples, validation, chosen.trainers, lesson, chosen.job)
     return replace(outcome, odd_boxes=(*odd, *unlike), search=tuple(tried))
 

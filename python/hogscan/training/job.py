@@ -1,7 +1,8 @@
 """What every step of a training run shares: its seed, its memory and its progress display."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -30,13 +31,23 @@ class Job:
         """A generator of its own for each purpose and item, so that threads change no result."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *numbers])
 
-    def track(self, title: str, items: Iterator[T], count: int, unit: str = "image") -> Iterator[T]:
-        """The items, with a progress bar on standard error if one is wanted."""
+    @contextmanager
+    def bar(self, title: str, count: int, unit: str = "image") -> Iterator[Callable[[], object]]:
+        """Gives a function to call after each step, which shows on standard error if wanted."""
         if not self.progress:
-            return items
+            yield lambda: None
+            return
         from tqdm import tqdm
 
-        return iter(tqdm(items, title, count, unit=unit, mininterval=0.5))
+        with tqdm(desc=title, total=count, unit=unit, mininterval=0.5) as bar:
+            yield bar.update
+
+    def track(self, title: str, items: Iterable[T], count: int, unit: str = "image") -> Iterator[T]:
+        """The items, with a bar."""
+        with self.bar(title, count, unit) as tick:
+            for item in items:
+                tick()
+                yield item
 
     def map(self, title: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """`parallel_map`, tracked."""

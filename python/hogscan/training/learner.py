@@ -1,10 +1,9 @@
 """The one training loop (Fig. 4.13): fit, scan for false alarms, add them, and fit again."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,21 +17,21 @@ from hogscan.model import Model, Scene
 from hogscan.threads import parallel_map
 from hogscan.training import examples
 from hogscan.training.job import Job
-from hogscan.training.pool import Pool
-from hogscan.training.svm import Hyperplane, fit_svm
+from hogscan.training.student import Student
+from hogscan.training.svm import Hyperplane
 
 _POSITIVES = 6000
 _MOST_COPIES = 6
+_INFORMATIVE_COPIES = 4
 _RANDOM_NEGATIVES = 2000
 _MOST_RANDOM = 100
 _HARD_NEGATIVES = 1200
 _FEWEST_HARD = 20
+_MOST_PASSES = 8
 _FIRST_BATCH = 8
 _LARGEST_BATCH = 2048
-_POSITIVE_WEIGHT = 1000
-"""However few the positives are, together they count as this many examples."""
 _SETTLED = 0.1
-"""Mining ends when a pass over the images adds less than this share to the SVM's objective."""
+"""Mining ends when a batch of images seen before adds under this share to the SVM's objective."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Lesson:
     cost: float = 1.0
     """The SVM's C, in units that suit any descriptor: 1 is about the thesis's 0.01 for R-HOG."""
     passes: int | None = None
-    """The most passes of mining; by default from 2 for thousands of images to 6 for a few."""
+    """The passes of mining over the images; by default, until they bring little more."""
 
     def __post_init__(self) -> None:
         records.flag("mirror", self.mirror)
@@ -66,24 +65,21 @@ class Learner:
         self._blank, self._samples, self._lesson, self._job = blank, samples, lesson, job
         # The solver's copy of the rows that it works on may need as much again.
         memory = job.memory // (2 * len(blank.components))
-        self._students = [_Student(each.weights.size, memory) for each in blank.components]
+        self._students = [Student(each.weights.size, memory) for each in blank.components]
 
     def learn(self) -> Model:
-        self._add_positives()
+        rows = self._add_positives()
         self._add_random_negatives()
-        for student in self._students:
+        for student, each in zip(self._students, rows, strict=True):
             if student.pool.positive.all():
                 raise DatasetError(
                     f"the images show no background for {self._blank.label!r} outside their "
                     "boxes; add images without such objects as negatives"
                 )
-            student.begin(self._lesson.cost)
-        passes = self._lesson.passes
-        if passes is None:
-            passes = min(2 + 300 // len(self._samples), 6)
-        for number in range(passes):
-            loss = self._mine(number)
-            if loss < _SETTLED * sum(student.objective() for student in self._students):
+            # Many copies of few objects would be fitted too closely.
+            student.begin(self._lesson.cost * min(1, _INFORMATIVE_COPIES / each))
+        for number in range(_MOST_PASSES if self._lesson.passes is None else self._lesson.passes):
+            if self._mine(number):
                 break
         return self._model([student.plane for student in self._students])
 
@@ -98,7 +94,8 @@ class Learner:
         )
         return replace(self._blank, components=tuple(components))
 
-    def _add_positives(self) -> None:
+    def _add_positives(self) -> list[int]:
+        """Returns how many rows an object gives, for each component."""
         model, lesson = self._blank, self._lesson
         objects = [examples.objects_of(sample, model) for sample in self._samples]
         kinds = [examples.nearest_components(boxes, model.components) for boxes in objects]
@@ -131,6 +128,7 @@ class Learner:
 
         indices = [index for index, kind in enumerate(kinds) if (kind >= 0).any()]
         self._add(indices, self._job.map(f"{model.label}: objects", describe, indices), True)
+        return [int(each) * (1 + lesson.mirror) for each in copies]
 
     def _add_random_negatives(self) -> None:
         model, order = self._blank, self._job.random("start").permutation(len(self._samples))
@@ -150,22 +148,29 @@ class Learner:
 
         self._add(indices, parallel_map(describe, indices), False)
 
-    def _mine(self, number: int) -> float:
-        """One pass over the images, which returns the loss of the negatives that it found."""
+    def _mine(self, number: int) -> bool:
+        """One pass over the images. It ends early, with True, when the hard negatives run out."""
         order = self._job.random("order", number).permutation(len(self._samples)).tolist()
-        batches = _batches(order, _FIRST_BATCH if number == 0 else max(len(order) // 2, 64))
-        losses = chain.from_iterable(self._mine_batch(number, batch) for batch in batches)
-        title = f"{self._blank.label}: mining, pass {number + 1}"
-        return sum(self._job.track(title, losses, len(order)))
+        size = _FIRST_BATCH if number == 0 else max(len(order) // 3, 64)
+        may_stop = number > 0 and self._lesson.passes is None
+        with self._job.bar(f"{self._blank.label}: mining, pass {number + 1}", len(order)) as tick:
+            for batch in _batches(order, size):
+                loss = self._mine_batch(number, batch, tick)
+                if may_stop and loss < _SETTLED * sum(each.objective() for each in self._students):
+                    return True
+        return False
 
-    def _mine_batch(self, number: int, indices: list[int]) -> Iterator[float]:
-        model = self._model([student.plane for student in self._students])
+    def _mine_batch(self, number: int, indices: list[int], tick: Callable[[], object]) -> float:
+        """Adds these images' hard negatives and refits. Returns the loss that they brought."""
+        model, loss = self._model([student.plane for student in self._students]), 0.0
         find = partial(self._find_hard, replace(model, floor=examples.MARGIN), number)
         for index, found in zip(indices, parallel_map(find, indices), strict=True):
-            pairs = zip(self._students, found, strict=True)
-            yield sum(student.add_hard(*hard, index) for student, hard in pairs)
+            for student, (features, scores) in zip(self._students, found, strict=True):
+                loss += student.add_hard(features, scores, index)
+            tick()
         for student in self._students:
             student.fit()
+        return loss
 
     def _find_hard(
         self, model: Model, number: int, index: int
@@ -188,47 +193,12 @@ class Learner:
                 student.pool.add(rows, positive, index)
 
 
-class _Student:
-    """One component's examples, and its latest fit to them."""
-
-    def __init__(self, length: int, memory: int) -> None:
-        self.pool = Pool(length, memory)
-
-    def begin(self, cost: float) -> None:
-        some = self.pool.features[:: 1 + len(self.pool) // 256]
-        self._cost = 0.3 * cost / max(float(some.var(axis=0).sum()), 1e-12)
-        self.plane = fit_svm(self.pool.features, self.pool.positive, self._costs())
-        self.pool.scores[:] = self.plane(self.pool.features)
-
-    def add_hard(self, features: Features, scores: NDArray[np.float64], source: int) -> float:
-        """Returns the loss that they add."""
-        self.pool.add(features, False, source, scores)
-        return self._cost * float(np.square(scores - examples.MARGIN).sum())
-
-    def fit(self) -> None:
-        self.plane = fit_svm(self.pool.features, self.pool.positive, self._costs(), self.plane)
-        self.pool.scores[:] = self.plane(self.pool.features)
-
-    def without(self, sources: ArrayLike) -> Hyperplane:
-        kept = ~np.isin(self.pool.sources, sources)
-        if len(set(self.pool.positive[kept])) < 2:
-            # The rest of the images cannot teach this component, so it finds nothing.
-            return Hyperplane(np.zeros_like(self.plane.weights), -1e9)
-        return fit_svm(self.pool.features, self.pool.positive, self._costs() * kept, self.plane)
-
-    def objective(self) -> float:
-        slack = np.maximum(1 - np.where(self.pool.positive, 1, -1) * self.pool.scores, 0)
-        return float(np.square(self.plane.weights).sum() / 2 + (self._costs() * slack**2).sum())
-
-    def _costs(self) -> NDArray[np.float64]:
-        weight = max(1, _POSITIVE_WEIGHT / self.pool.positive.sum())
-        return self._cost * np.where(self.pool.positive, weight, 1.0)
-
-
 def _batches(order: list[int], size: int) -> Iterator[list[int]]:
     """Ever larger, for a young model learns from a few images. Sorted, so that video plays on."""
     first = 0
     while first < len(order):
         size = min(size, _LARGEST_BATCH)
+        if len(order) - first < 1.5 * size:  # A short last batch would look as if it were settled.
+            size = len(order)
         yield sorted(order[first : first + size])
         first, size = first + size, 3 * size

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TypedDict
 
@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
     cost: float
     """The SVM's C, relative to the default. A higher one fits the examples more closely."""
     passes: int | None
-    """The most passes of mining over the images."""
+    """The passes of mining over the images; by default, until they bring little more."""
     rescore: str | StageTrainer | None
     """A second stage: "trees", "kernel" or "parts"."""
     motion: str | StageTrainer | None
@@ -70,10 +70,11 @@ def plan(options: Options) -> Plan:
         passes=options.get("passes"),
     )
     named = {"rescoring": options.get("rescore"), "motion": options.get("motion")}
+    trainers = [_trainer(*each, lesson) for each in named.items() if each[1] is not None]
     return Plan(
         _wishes(options),
         lesson,
-        tuple(_trainer(package, each) for package, each in named.items() if each is not None),
+        tuple(trainers),
         records.flag("search", options.get("search", False)),
         Job(options.get("seed", 0), int(memory * GIGABYTE), options.get("progress", _watched())),
     )
@@ -97,10 +98,10 @@ def _wishes(options: Options) -> Wishes:
     return Wishes(descriptor, size, room, ratio)
 
 
-def _trainer(package: str, choice: str | StageTrainer) -> StageTrainer:
+def _trainer(package: str, choice: str | StageTrainer | None, lesson: Lesson) -> StageTrainer:
     if isinstance(choice, str):
-        named: StageTrainer = import_module(f"hogscan.training.{package}").trainer(choice)
-        return named
+        named = import_module(f"hogscan.training.{package}").trainer(choice)
+        choice = replace(named, mirror=lesson.mirror) if hasattr(named, "mirror") else named
     if not callable(choice):
         raise TypeError(f"a stage is a name or a trainer, not {type(choice).__name__}")
     return choice

@@ -26,7 +26,7 @@ def search(
     if not any(folds(some, blank.label)):
         raise DatasetError(f"a search needs two or more images of {blank.label!r}")
     others = (replace(each, cell=blank.descriptor.grid_stride) for each in CHOICES)
-    descriptors = [each for each in others if all(_fits(each, blank))]
+    descriptors = [each for each in others if each != blank.descriptor and _fits(each, blank)]
     blanks = [_with_descriptor(blank, each) for each in [blank.descriptor, *descriptors]]
     quiet = replace(job, progress=False)
     reports = (teach(each, some, lesson=lesson, job=quiet).report for each in blanks)
@@ -36,8 +36,8 @@ def search(
     return blanks[int(np.argmax(scores))], tried
 
 
-def _fits(descriptor: Descriptor, blank: Model) -> list[bool]:
-    return [all(descriptor.shape(each.window)) for each in blank.components]
+def _fits(descriptor: Descriptor, blank: Model) -> bool:
+    return all(all(descriptor.shape(each.window)) for each in blank.components)
 
 
 def _with_descriptor(blank: Model, descriptor: Descriptor) -> Model:

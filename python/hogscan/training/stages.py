@@ -9,6 +9,8 @@ from hogscan.training.job import Job
 
 
 class StageTrainer(Protocol):
+    """One that is chosen by name and has a dataclass field `mirror` gets the user's choice."""
+
     def __call__(
         self, model: Model, training: Sequence[Sample], held_out: Sequence[Sample], job: Job
     ) -> Model:

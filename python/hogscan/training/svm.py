@@ -108,10 +108,12 @@ def _minimise(
         """The gradient of these rows' loss, followed by the loss."""
         slack = np.maximum(1 - signs[rows] * (features[rows] @ point[:-1] + point[-1]), 0)
         pull = -2 * costs[rows] * signs[rows] * slack
-        return np.r_[pull.astype(np.float32) @ features[rows], pull.sum(), costs[rows] @ slack**2]
+        gradient = pull.astype(np.float32) @ features[rows]
+        return np.append(gradient, (pull.sum(), costs[rows] @ slack**2))
 
     def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        total = sum(parallel_map(partial(losses, point.astype(np.float32)), _chunks(features)))
+        each = parallel_map(partial(losses, point.astype(np.float32)), _chunks(features))
+        total = sum(each, np.zeros(len(point) + 1))
         weights, bias = point[:-1], point[-1] - point[:-1] @ mean
         pull = bias / INTERCEPT_SCALING**2
         value = total[-1] + (weights @ weights + bias * pull) / 2

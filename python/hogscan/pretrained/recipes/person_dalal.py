@@ -13,7 +13,7 @@ from hogscan.training.held_out import calibrated, try_out
 from hogscan.training.learner import Learner
 
 DESCRIPTOR = HOG(gamma="sqrt")
-FLOOR = -0.8
+FLOOR = -0.6
 LESSON = Lesson(grey=people.GREY)
 
 
