@@ -29,8 +29,8 @@ class GradientDescriptor(Descriptor):
     mask: "centred", "uncentred", "cubic", "diagonal" or "sobel" (Table 4.1).
     smoothing: the sigma, in pixels, of a Gaussian applied first.
     bins, signed: orientation bins over 180°, or over 360° if signed.
-    vote: "magnitude", "square" or "sqrt" of the gradient's length; "clipped", which is the length up
-        to `edge`; or "binary", which is one from that length up.
+    vote: "magnitude", "square" or "sqrt" of the gradient's length; "clipped", which is the length
+        up to `edge`; or "binary", which is one from that length up.
     norm: "L2-Hys", "L2", "L1", "L1-sqrt" or "none". `epsilon` and `edge` take white as 1.
     """
 
