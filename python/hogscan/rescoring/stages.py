@@ -96,8 +96,6 @@ class Rescore(SecondStage):
         if self.mirror is not None:
             again = np.flatnonzero(scores + carried >= self.mirror)
             other_scores, other_offsets = self._judge(scene, hits.xyxy[again], True)
-            # A rejection in the mirror alone is only the lowest of scores.
-            other_scores = np.maximum(other_scores, self.floor - carried[again])
             scores[again] = (scores[again] + other_scores) / 2
             offsets[again] = (offsets[again] + reflected(other_offsets)) / 2
         scores += carried
