@@ -38,7 +38,10 @@ def some_trees(length, count=21, depth=3):
     random, splits = np.random.default_rng(1), 2**depth - 1
     pairs = random.integers(length, size=(count, splits, 2))
     pairs[::2, :, 1] = pairs[::2, :, 0]
-    thresholds, leaves = random.normal(0, 0.1, (count, splits)), random.normal(size=(count, 2**depth))
+    thresholds, leaves = (
+        random.normal(0, 0.1, (count, splits)),
+        random.normal(size=(count, 2**depth)),
+    )
     return BoostedTrees(length, pairs, thresholds, leaves, np.full(count, NEVER))
 
 
@@ -84,8 +87,16 @@ def test_trees_sum_their_leaves_and_reject_below_a_floor(depth):
         {"pairs": np.full((21, 7, 2), -1)},
         {"pairs": np.full((21, 7, 2), 2**32)},
         {"pairs": np.full((21, 7, 2), 0.5)},
-        {"pairs": np.zeros((21, 6, 2)), "thresholds": np.zeros((21, 6)), "leaves": np.ones((21, 7))},
-        {"pairs": np.zeros((21, 0, 2)), "thresholds": np.zeros((21, 0)), "leaves": np.ones((21, 1))},
+        {
+            "pairs": np.zeros((21, 6, 2)),
+            "thresholds": np.zeros((21, 6)),
+            "leaves": np.ones((21, 7)),
+        },
+        {
+            "pairs": np.zeros((21, 0, 2)),
+            "thresholds": np.zeros((21, 0)),
+            "leaves": np.ones((21, 1)),
+        },
         {"leaves": np.zeros((20, 8))},
         {"leaves": np.full((21, 8), 1e38)},
         {"thresholds": np.full((21, 7), np.nan)},
@@ -190,7 +201,9 @@ def test_a_classifier_must_fit_its_window():
 
 @pytest.fixture
 def detector():
-    (model,) = Detector.from_linear(np.random.default_rng(0).normal(size=756), HOG(), (32, 64)).models
+    (model,) = Detector.from_linear(
+        np.random.default_rng(0).normal(size=756), HOG(), (32, 64)
+    ).models
     return Detector(replace(model, floor=-9, stages=(Shortlist(), some_stage()), threshold=0))
 
 

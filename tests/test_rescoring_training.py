@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -32,7 +34,7 @@ def discs(count, seed):
         boxes = []
         for place, red in enumerate(random.permutation([True, False, False])):
             size = random.permutation([36, 64]) * random.uniform(0.9, 1.1, 2)
-            corner = (90 * place, 0) + random.uniform(8, 18, 2)
+            corner = np.add((90 * place, 0), random.uniform(8, 18, 2))
             fill = (220, 60, 60) if red else (60, 220, 60)
             ImageDraw.Draw(picture).ellipse([*corner, *corner + size], fill)
             boxes += [[*corner, *corner + size]] * int(red)
@@ -73,7 +75,7 @@ def trained():
 def test_trees_tell_apart_what_the_scan_cannot_for_every_component(trained):
     unseen, (model,) = discs(20, 1), trained.models
     assert len(model.components) > 1
-    alone = hogscan.train(discs(40, 0), passes=1)
+    alone = Detector(replace(model, stages=()))
     assert hogscan.evaluate(alone, unseen).average_precision < 0.7
     assert hogscan.evaluate(trained, unseen).average_precision > 0.95
 
@@ -95,8 +97,8 @@ def test_training_gives_the_same_bytes_on_any_number_of_threads(trained):
 
 
 def test_a_kernel_stage_is_trained_by_name_and_saved(tmp_path):
-    shapes = Dataset(Sample(each.load()[..., 0], each.xyxy, "disc") for each in discs(12, 0))
-    hogscan.train(shapes, rescore="Kernel", passes=1).save(tmp_path / "model")
+    shapes = Dataset(Sample(each.load()[..., 0], each.xyxy, "disc") for each in discs(30, 0))
+    hogscan.train(shapes, rescore="Kernel", passes=1, memory=0.01).save(tmp_path / "model")
     detector = Detector.load(tmp_path / "model")
     assert isinstance(detector.models[0].stages[-1].classifiers[0], GaussianSVM)
     assert hogscan.evaluate(detector, shapes).average_precision > 0.95

@@ -60,7 +60,9 @@ class Boosting:
         signs = np.where(positive, 1.0, -1.0)
         sums, rounds = [np.zeros(len(features))], []
         for _ in range(0, self.trees, _TREES_A_ROUND):
-            rows, weights = _draw_rows(Calibration()(-signs * sums[-1]), positive, self.rows, random)
+            rows, weights = _draw_rows(
+                Calibration()(-signs * sums[-1]), positive, self.rows, random
+            )
             pairs = _draw_pairs(shapes, self.columns, self.paired, random)
             rounds.append(self._round(features, rows, pairs, positive[rows], weights))
             sums.append(sums[-1] + rounds[-1](features))
@@ -108,7 +110,7 @@ class Boosting:
 
 
 def complete_trees(booster: Any, depth: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """A fitted booster's columns, thresholds and leaves as heaps. A short branch repeats its leaf."""
+    """A fitted booster's columns, thresholds and leaves as heaps. Short branches repeat a leaf."""
     trees = []
     # scikit-learn has no public view of these trees; a test holds ours to its scores.
     for (predictor,) in booster._predictors:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from hogscan import records
 from hogscan.boxes import Boxes
@@ -14,6 +15,7 @@ from hogscan.descriptors import Features
 from hogscan.errors import DatasetError
 from hogscan.model import Model, Scene
 from hogscan.rescoring import BoxRegression, Classifier, Rescore, Shortlist, WindowFeatures
+from hogscan.rescoring.classifiers import Scores
 from hogscan.rescoring.regression import Offsets, offsets_between, reflected
 from hogscan.training import examples, survey
 from hogscan.training.job import Job
@@ -117,6 +119,8 @@ class _Run:
     def classifiers(self) -> tuple[Classifier, ...]:
         pool = Pool(self._features.length, self._memory)
         unused = self._gather(pool)
+        # These stay however easy they become, for every fit starts afresh and needs them again.
+        pool.scores[:] = np.inf
         for number in range(self._settings.passes):
             if not any(map(len, unused)):
                 break
@@ -154,15 +158,14 @@ class _Run:
     ) -> list[Boxes]:
         """Adds the false alarms that `classifiers` do not dismiss, and returns the others."""
 
-        def score(rows: Features) -> np.ndarray:
-            return np.mean([classifier(rows) for classifier in classifiers], axis=0)
+        def score(rows: Features) -> Scores:
+            return np.asarray(np.mean([classifier(rows) for classifier in classifiers], axis=0))
 
-        def describe(index: int) -> tuple[Features, np.ndarray]:
+        def describe(index: int) -> tuple[Features, Scores]:
             random = self._random(f"mining {number}", index)
             rows = self._rows(self._scene(index), unused[index], random)
             return rows, score(rows)
 
-        pool.scores[:] = score(pool.features)
         indices, left = [index for index, boxes in enumerate(unused) if len(boxes)], list(unused)
         found = self._job.map(f"{self._model.label}: mining candidates", describe, indices)
         for index, (rows, scores) in zip(indices, found, strict=True):
@@ -197,7 +200,7 @@ class _Run:
     def _rows(self, scene: Scene, boxes: Boxes, random: Generator) -> Features:
         return self._features(scene, boxes, self._mirrored(boxes, random))
 
-    def _mirrored(self, boxes: Boxes, random: Generator) -> np.ndarray:
+    def _mirrored(self, boxes: Boxes, random: Generator) -> NDArray[np.bool_]:
         return random.random(len(boxes)) < self._settings.mirror / 2
 
     def _random(self, purpose: str, number: int) -> Generator:
