@@ -97,7 +97,7 @@ def train(
                 load_dataset(dataset, images, split=split),
                 labels or None,
                 negatives=negatives,
-                validation=validation and load_dataset(validation, images),
+                validation=validation and load_dataset(validation, images, held_out=True),
                 **options,
             )
         else:

@@ -1,11 +1,11 @@
 """What a reader learns of one image, and the sample that places its boxes on the real file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from hogscan.datasets.finder import ImageFinder, name_parts
 from hogscan.datasets.parsing import number
 from hogscan.datasets.sample import Sample
 from hogscan.errors import DatasetError, ImageError
-from hogscan.images import Pixels, image_header, load_image, upright_boxes
+from hogscan.images import Pixels, image_header, image_size, load_image, upright_boxes
 
+T = TypeVar("T")
 Box = Sequence[float]
 _NO_BOX = (np.nan,) * 4
 
@@ -97,8 +98,14 @@ class FileSample(Sample):
             raise DatasetError(f"{self._place}: {error}") from None
 
     def load(self) -> Pixels:
+        return self._read(load_image)
+
+    def size(self) -> tuple[int, int]:
+        return self._read(image_size)
+
+    def _read(self, reader: Callable[[Path], T]) -> T:
         try:
-            return load_image(self.path)
+            return reader(self.path)
         except ImageError as error:
             raise ImageError(f"{self._place}: {error}") from error
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hogscan.boxes import DEFAULT_LABEL, Boxes, as_boxes, as_labels, sizes
-from hogscan.images import ImageLike, Pixels, load_image
+from hogscan.images import ImageLike, Pixels, image_size, load_image
 
 T = TypeVar("T", bound=np.generic)
 
@@ -112,6 +112,13 @@ class Sample:
             return self._image.load(self.frame or 0)
         return load_image(self._image)
 
+    def size(self) -> tuple[int, int]:
+        """The upright width and height; for an image file, from its header alone."""
+        if isinstance(self._image, str | os.PathLike):
+            return image_size(self._image)
+        height, width = self.load().shape[:2]
+        return width, height
+
     def load_neighbour(self, step: int = -1) -> Pixels | None:
         """The frame `step` after this one. None for a still image, and past the video's ends."""
         if self.sequence is None or self.frame is None:
@@ -121,6 +128,12 @@ class Sample:
 
     def check_image(self) -> None:
         """Raises an error if the annotations name an image that cannot be found."""
+
+    def ignoring(self, boxes: NDArray[np.bool_]) -> Self:
+        """This sample, with the boxes in this mask as ignore regions too."""
+        changed = copy.copy(self)
+        changed._ignore = self._ignore | boxes
+        return changed
 
     def ignoring_below(self, min_height: float) -> Self:
         """This sample, with objects shorter than `min_height` pixels as ignore regions."""

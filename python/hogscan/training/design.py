@@ -28,7 +28,7 @@ _LIKE = 1.5
 """Boxes of one area whose aspect ratios differ by this factor have an IoU of 0.69."""
 _UNLIKE = 2.25
 """At this factor it is 0.5, so that a detection could not count as a match."""
-_MOST_ELONGATED = 16
+_MOST_ELONGATED = 64
 
 
 @dataclass(frozen=True)

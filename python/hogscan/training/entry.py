@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from hogscan.boxes import DEFAULT_LABEL
 from hogscan.datasets import Dataset, Sample, load_dataset
 from hogscan.errors import DatasetError
 from hogscan.files import PathLike
+from hogscan.model import Model
 from hogscan.records import Size, SizeLike
 from hogscan.training import survey
 from hogscan.training.course import teach
@@ -20,11 +21,17 @@ from hogscan.training.design import beyond_reach, design
 from hogscan.training.options import Options, Plan, plan
 from hogscan.training.results import Outcome, TrainedDetector, describe_odd
 from hogscan.training.search import search
-from hogscan.training.windows import Images, background_samples, listed, size_of, window_sample
+from hogscan.training.windows import Images, background_samples, listed, window_sample
 
 
 class OddBoxWarning(UserWarning):
     """Some boxes were left out of training."""
+
+
+class _Task(NamedTuple):
+    blank: Model
+    samples: list[Sample]
+    odd_boxes: tuple[survey.OddBox, ...]
 
 
 def train(
@@ -44,20 +51,20 @@ def train(
     See `Options` for the rest. The result's `summary()` says how good it is.
     """
     chosen, dataset = plan(options), _dataset(data)
-    labels = [label] if isinstance(label, str) else dataset.labels if label is None else [*label]
+    if label is None:
+        label = [name for name, count in dataset.counts().items() if count]
+    labels = [label] if isinstance(label, str) else list(dict.fromkeys(label))
     if not labels:
         raise DatasetError(f"{dataset.name}: there are no labelled objects to learn")
-    held_out = None if validation is None else _dataset(validation)
+    held_out = None if validation is None else _dataset(validation, held_out=True)
     _check(dataset, labels)
     if held_out is not None:
         _check(held_out, labels)
     samples = [*dataset, *background_samples([] if negatives is None else negatives)]
     sizes = survey.image_sizes(samples)
-    outcomes = [
-        _train_label(name, samples, sizes, list(held_out or ()), chosen)
-        for name in dict.fromkeys(labels)
-    ]
-    return _detector(outcomes)
+    # Every label is looked over first, so that no fault comes to light after hours of work.
+    tasks = [_prepare(name, samples, sizes, chosen) for name in labels]
+    return _detector([_learn(task, list(held_out or ()), chosen) for task in tasks])
 
 
 def train_windows(
@@ -79,7 +86,7 @@ def train_windows(
     crops, empty = listed(positives), background_samples(backgrounds)
     if not crops or not empty:
         raise DatasetError("training needs at least one positive and one background image")
-    sizes = [size_of(crop) for crop in crops]
+    sizes = [Sample(crop).size() for crop in crops]
     objects = np.subtract(sizes, (2 * x, 2 * y))
     if objects.min() <= 0:
         width, height = sizes[objects.min(axis=1).argmin()]
@@ -89,13 +96,13 @@ def train_windows(
         chosen = replace(chosen, wishes=replace(chosen.wishes, room=room))
     shown = [window_sample(*each, label) for each in zip(crops, sizes, objects, strict=True)]
     samples, sizes = list(Dataset(shown + empty)), sizes + survey.image_sizes(empty)
-    return _detector([_train_label(label, samples, sizes, [], chosen)])
+    return _detector([_learn(_prepare(label, samples, sizes, chosen), [], chosen)])
 
 
-def _dataset(data: Dataset | PathLike) -> Dataset:
-    if isinstance(data, Dataset):
-        return data
-    return load_dataset(data) if isinstance(data, str | os.PathLike) else Dataset(data)
+def _dataset(data: Dataset | PathLike, held_out: bool = False) -> Dataset:
+    if isinstance(data, str | os.PathLike):
+        return load_dataset(data, held_out=held_out)
+    return data if isinstance(data, Dataset) else Dataset(data)
 
 
 def _check(dataset: Dataset, labels: Sequence[str]) -> None:
@@ -106,9 +113,7 @@ def _check(dataset: Dataset, labels: Sequence[str]) -> None:
     dataset.check_images()
 
 
-def _train_label(
-    label: str, samples: list[Sample], sizes: list[Size], validation: list[Sample], chosen: Plan
-) -> Outcome:
+def _prepare(label: str, samples: list[Sample], sizes: list[Size], chosen: Plan) -> _Task:
     samples, odd = survey.set_aside(samples, label, lambda i, boxes: survey.broken(boxes, sizes[i]))
     boxes = [sample.objects(label) for sample in samples]
     if not len(objects := np.concatenate(boxes)):
@@ -118,10 +123,15 @@ def _train_label(
     samples, unlike = survey.set_aside(samples, label, lambda _, boxes: beyond_reach(blank, boxes))
     if len(unlike) == len(objects):
         raise DatasetError(f"no box of {label!r} suits the window. {describe_odd(tuple(unlike))}")
-    lesson = replace(chosen.lesson, grey=survey.grey_share(samples, label))
+    return _Task(blank, samples, (*odd, *unlike))
+
+
+def _learn(task: _Task, validation: list[Sample], chosen: Plan) -> Outcome:
+    blank, samples, odd_boxes = task
+    lesson = replace(chosen.lesson, grey=survey.grey_share(samples, blank.label))
     blank, tried = search(blank, samples, lesson, chosen.job) if chosen.search else (blank, [])
     outcome = teach(blank, samples, validation, chosen.trainers, lesson, chosen.job)
-    return replace(outcome, odd_boxes=(*odd, *unlike), search=tuple(tried))
+    return replace(outcome, odd_boxes=odd_boxes, search=tuple(tried))
 
 
 def _detector(outcomes: Sequence[Outcome]) -> TrainedDetector:

@@ -55,7 +55,11 @@ def calibrated(model: Model, trial: Trial) -> tuple[Model, Report]:
         scores, correct = np.r_[scores, high], np.r_[correct, True]
     calibration = platt(scores, correct)
     cut = best_cut(scores, correct, len(objects.scores), low)
-    model = replace(model, calibration=calibration, threshold=float(calibration(cut)))
+    # For true probabilities the best threshold is half the best F1. That is steadier than the
+    # cut on few objects, and the cut is truer where the sigmoid fits badly: take the cleaner.
+    half_f1 = correct[scores > cut].sum() / (len(objects.scores) + (scores > cut).sum())
+    threshold = max(float(calibration(cut)), float(half_f1))
+    model = replace(model, calibration=calibration, threshold=threshold)
     found = [Detections(each.xyxy, calibration(each.scores), model.label) for each in trial.found]
     report = Trial(trial.samples, found).report(model)
     return model, Report(report.dataset, report.matches, model.threshold)

@@ -33,8 +33,9 @@ class Outcome:
         model = self.model
         windows = ", ".join("{}×{}".format(*each.window) for each in model.components)
         smallest = model.first_scale * min(each.height for each in model.components)
+        objects = f"{self.objects:,} object{'' if self.objects == 1 else 's'}"
         lines = [
-            f"{model.label!r}: {self.objects:,} objects; {_named(model.descriptor)} in windows "
+            f"{model.label!r}: {objects}; {_named(model.descriptor)} in windows "
             f"of {windows}; finds objects from {smallest:.0f} px tall",
             *(f"  AP {score:.1%} with {_named(each)}" for each, score in self.search),
         ]

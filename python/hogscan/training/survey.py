@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from hogscan.boxes import Boxes, covered, sizes
 from hogscan.datasets import Sample
-from hogscan.images import Pixels, image_size
 from hogscan.records import Size
 from hogscan.threads import parallel_map
 
@@ -30,38 +29,11 @@ class OddBox(NamedTuple):
         return f"{self.image}: the {self.label!r} at [{box}] {self.reason}"
 
 
-class _Amended(Sample):
-    """A sample with more of its boxes as ignore regions."""
-
-    def __init__(self, sample: Sample, ignore: NDArray[np.bool_]) -> None:
-        super().__init__(
-            sample.sequence or sample.name,
-            sample.xyxy,
-            sample.labels,
-            sample.ignore | ignore,
-            name=sample.name,
-            parts=sample.parts,
-            frame=sample.frame,
-            visibility=sample.visibility,
-        )
-        self._original = sample
-
-    def load(self) -> Pixels:
-        return self._original.load()
-
-
 def image_sizes(samples: Sequence[Sample]) -> list[Size]:
     """Each image's size, from its header where it has one, and from one frame of each video."""
     videos = {sample.sequence: sample for sample in samples if sample.sequence is not None}
-    known = {video: _measured(sample) for video, sample in videos.items()}
-    return [_measured(s) if s.sequence is None else known[s.sequence] for s in samples]
-
-
-def _measured(sample: Sample) -> Size:
-    if path := getattr(sample, "path", None):
-        return image_size(path)
-    height, width = sample.load().shape[:2]
-    return width, height
+    known = {video: sample.size() for video, sample in videos.items()}
+    return [s.size() if s.sequence is None else known[s.sequence] for s in samples]
 
 
 def context(objects: Boxes, image_sizes: NDArray[np.int_]) -> float:
@@ -97,7 +69,7 @@ def set_aside(
                 odd.append(OddBox(sample.name, label, tuple(boxes[row].tolist()), reason))
                 ignore[row] = True
         if ignore.any():
-            kept[index] = _Amended(sample, ignore)
+            kept[index] = sample.ignoring(ignore)
     return kept, odd
 
 

@@ -31,7 +31,7 @@ class Hyperplane(NamedTuple):
         """The score of each row."""
         # Unlike BLAS, einsum gives each row the same sum however the rows are shared out.
         score = partial(np.einsum, "j,ij->i", self.weights)
-        scores = parallel_map(score, (features[rows] for rows in _chunks(features)))
+        scores = parallel_map(score, (features[rows] for rows in _chunks(*features.shape)))
         return np.concatenate([np.empty(0), *scores]) + self.bias
 
 
@@ -61,9 +61,8 @@ def fit_svm(
         while True:
             working |= used & (margins < _NEAR)
             if working.any():
-                plane = _minimise(
-                    features[working], signs[working], costs[working], plane, tolerance
-                )
+                rows = np.flatnonzero(working)
+                plane = _minimise(features, rows, signs[rows], costs[rows], plane, tolerance)
             margins = signs * plane(features)
             missed = costs @ np.where(working, 0, np.maximum(1 - margins, 0) ** 2)
             if working.any() and missed <= tolerance * np.square(plane.weights).sum():
@@ -93,26 +92,31 @@ def _liblinear(
 
 def _minimise(
     features: Features,
+    chosen: NDArray[np.intp],
     signs: NDArray[np.float64],
     costs: NDArray[np.float64],
     start: Hyperplane,
     tolerance: float,
 ) -> Hyperplane:
-    """L-BFGS. Histograms share a large mean, and it converges far sooner with that taken off."""
+    """L-BFGS on the chosen rows. It converges far sooner with their large mean taken off."""
     from scipy.optimize import minimize
 
-    mean = features.mean(axis=0)
-    features -= mean
+    mean = features[chosen[:: 1 + len(chosen) // 512]].mean(axis=0)
 
-    def losses(point: NDArray[np.float32], rows: slice) -> NDArray[np.float64]:
+    def centred(rows: slice) -> tuple[slice, Features]:
+        return rows, features[chosen[rows]] - mean
+
+    blocks = list(parallel_map(centred, _chunks(len(chosen), len(mean))))
+
+    def losses(point: NDArray[np.float32], block: tuple[slice, Features]) -> NDArray[np.float64]:
         """The gradient of these rows' loss, followed by the loss."""
-        slack = np.maximum(1 - signs[rows] * (features[rows] @ point[:-1] + point[-1]), 0)
+        rows, values = block
+        slack = np.maximum(1 - signs[rows] * (values @ point[:-1] + point[-1]), 0)
         pull = -2 * costs[rows] * signs[rows] * slack
-        gradient = pull.astype(np.float32) @ features[rows]
-        return np.append(gradient, (pull.sum(), costs[rows] @ slack**2))
+        return np.append(pull.astype(np.float32) @ values, (pull.sum(), costs[rows] @ slack**2))
 
     def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        each = parallel_map(partial(losses, point.astype(np.float32)), _chunks(features))
+        each = parallel_map(partial(losses, point.astype(np.float32)), blocks)
         total = sum(each, np.zeros(len(point) + 1))
         weights, bias = point[:-1], point[-1] - point[:-1] @ mean
         pull = bias / INTERCEPT_SCALING**2
@@ -127,6 +131,6 @@ def _minimise(
     return Hyperplane(point[:-1].astype(np.float32), float(point[-1] - point[:-1] @ mean))
 
 
-def _chunks(features: Features) -> list[slice]:
-    step = max(1, _CHUNK // features.shape[1])
-    return [slice(first, first + step) for first in range(0, len(features), step)]
+def _chunks(count: int, length: int) -> list[slice]:
+    step = max(1, _CHUNK // length)
+    return [slice(first, first + step) for first in range(0, count, step)]

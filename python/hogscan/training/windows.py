@@ -12,7 +12,7 @@ from hogscan.boxes import from_centres
 from hogscan.datasets import ANY_LABEL, Sample
 from hogscan.errors import DatasetError
 from hogscan.files import PathLike
-from hogscan.images import ImageLike, find_images, image_size, load_image
+from hogscan.images import ImageLike, find_images
 from hogscan.records import Size
 
 Images: TypeAlias = PathLike | Iterable[ImageLike]
@@ -27,13 +27,6 @@ def listed(images: Images) -> list[ImageLike]:
     if not (paths := find_images(images)):
         raise DatasetError(f"{images}: there are no images in this folder")
     return list(paths)
-
-
-def size_of(image: ImageLike) -> Size:
-    if isinstance(image, str | os.PathLike):
-        return image_size(image)
-    height, width = load_image(image).shape[:2]
-    return width, height
 
 
 def window_sample(image: ImageLike, whole: Size, size: ArrayLike, label: str) -> Sample:

@@ -12,9 +12,10 @@ from hogscan.training.design import blank_component
 from hogscan.training.held_out import calibrated, try_out
 from hogscan.training.learner import Learner
 
-DESCRIPTOR = HOG(gamma="sqrt")
+# Epsilon and cost are above their defaults: that missed fewer people in validation.
+DESCRIPTOR = HOG(gamma="sqrt", epsilon=0.15)
+LESSON = Lesson(grey=people.GREY, cost=2)
 FLOOR = -0.6
-LESSON = Lesson(grey=people.GREY)
 
 
 def blank() -> Model:
