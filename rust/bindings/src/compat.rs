@@ -18,6 +18,8 @@ use crate::scan::Scanner;
 type Pair = (usize, usize);
 /// Windows as x, y, width and height, and their scores.
 type Windows<'py> = (Bound<'py, PyArray2<i32>>, Bound<'py, PyArray1<f64>>);
+/// Blocks, and the rows and columns of any pixels that could not vote.
+type Blocks<'py> = (Bound<'py, PyArray3<f32>>, Option<Bound<'py, PyArray2<usize>>>);
 
 #[pyclass(frozen, module = "hogscan._core.compat")]
 pub struct OpenCv {
@@ -146,12 +148,14 @@ impl Skimage {
     }
 
     /// The blocks of a contiguous H×W or H×W×C array, and the pixels that could not vote.
+    /// If `double`, the blocks are to be viewed as float64.
     fn describe<'py>(
         &self,
         py: Python<'py>,
         pixels: Pixels<'py>,
         root: bool,
-    ) -> PyResult<(Bound<'py, PyArray3<f32>>, Option<Bound<'py, PyArray2<isize>>>)> {
+        double: bool,
+    ) -> PyResult<Blocks<'py>> {
         let (samples, shape) = match &pixels {
             Pixels::U8(array) => (Samples::U8(array.as_slice()?), array.shape()),
             Pixels::U16(array) => (Samples::U16(array.as_slice()?), array.shape()),
@@ -167,8 +171,14 @@ impl Skimage {
             )));
         }
         let ballots = Ballots::new(Raw { samples, size, channels, root }, self.bins);
-        let blocks = fill(py, [grid.height, grid.width, layout.features], |job, out| {
-            describe(job, &*self.stages, &ballots, Region::at_origin(grid), out)
+        let floats = layout.features * (1 + usize::from(double));
+        let blocks = fill(py, [grid.height, grid.width, floats], |job, out| {
+            let start = out.len() - grid.area() * layout.features;
+            describe(job, &*self.stages, &ballots, Region::at_origin(grid), &mut out[start..])?;
+            if double {
+                skimage::widen(out);
+            }
+            Ok(())
         })?;
         let spoilt = Some(ballots.into_spoilt()).filter(|pixels| !pixels.is_empty());
         Ok((blocks, spoilt.map(|pixels| Array2::from(pixels).into_pyarray(py))))

@@ -56,23 +56,23 @@ def hog(
         )
     if block_norm not in _NORMS:
         raise ValueError("Selected block normalization method is invalid.")
-    dtype = np.float32 if samples.dtype.char == "f" else np.float64
-    blocks = _describe(samples, root, bins, cell, block, block_norm).astype(dtype, copy=False)
+    blocks = _describe(samples, root, bins, cell, block, block_norm)
     features = blocks.ravel() if feature_vector else blocks.reshape(*blocks.shape[:2], *block, bins)
     if not visualize:
         return features
     cells = _describe(samples, root, bins, cell, (1, 1), "none")
     picture = draw_cells(cells, (int(cell_rows), int(cell_columns)), samples.shape[:2])
-    return features, picture.astype(dtype, copy=False)
+    return features, picture.astype(features.dtype, copy=False)
 
 
 def _samples(image: ArrayLike, channel_axis: Any) -> NDArray[Any]:
     """A contiguous array with its channels last, in a type that the core reads."""
     samples = np.asarray(image)
     if channel_axis is not None:
-        if np.size(channel_axis) > 1:
+        if not isinstance(channel_axis, int) and np.size(channel_axis) > 1:
             raise ValueError("only a single channel axis is currently supported")
-        samples = np.moveaxis(samples, channel_axis, -1)
+        if channel_axis != -1:
+            samples = np.moveaxis(samples, channel_axis, -1)
     if samples.ndim < 2:
         samples = np.atleast_2d(samples)
     if samples.dtype not in _READ_AS_IS:
@@ -84,7 +84,8 @@ def _samples(image: ArrayLike, channel_axis: Any) -> NDArray[Any]:
             "Only images with two spatial dimensions are supported. If using with "
             "color/multichannel images, specify `channel_axis`."
         )
-    return samples if samples.flags.c_contiguous and samples.flags.aligned else samples.copy()
+    flags = samples.flags
+    return samples if flags.c_contiguous and flags.aligned else samples.copy()
 
 
 def _describe(
@@ -95,19 +96,22 @@ def _describe(
     block: tuple[int, int],
     norm: str,
 ) -> NDArray[Any]:
-    blocks: NDArray[Any]
-    blocks, spoilt = _compiled(bins, cell, block, norm, 1.0).describe(samples, root)
+    double = samples.dtype.char != "f"
+    dtype = np.float64 if double else np.float32
+    memory, spoilt = _compiled(bins, cell, block, norm, 1.0).describe(samples, root, double)
+    blocks = memory.view(dtype)
     if spoilt is None:
         return blocks
     # Some gradients are not finite, or too long. Scaling by a power of two changes no decision.
     samples = np.sqrt(samples) if root else samples
     peak = np.abs(samples[np.isfinite(samples)]).max(initial=0)
     if (gain := 2.0 ** (_LARGEST_EXPONENT - math.frexp(peak)[1])) < 1:
-        blocks, spoilt = _compiled(bins, cell, block, norm, gain).describe(samples * gain, False)
-        blocks = blocks.astype(np.float64) / (gain if norm == "none" else 1)
+        descriptor = _compiled(bins, cell, block, norm, gain)
+        memory, spoilt = descriptor.describe(samples * gain, False, double)
+        blocks = memory.view(dtype) / (gain if norm == "none" else 1)
     if spoilt is not None:
         cells = np.zeros(np.add(blocks.shape[:2], block) - 1, bool)
-        cells[tuple((spoilt // np.array(cell, int)).T)] = True
+        cells[tuple((spoilt // np.array(cell, np.uintp)).T)] = True
         blocks[np.lib.stride_tricks.sliding_window_view(cells, block).any(axis=(2, 3))] = np.nan
     return blocks
 

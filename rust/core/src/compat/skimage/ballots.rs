@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::exact;
-use super::gradients::{Neighbours, Raw};
+use super::samples::{Neighbours, Raw, Real, Row};
 use crate::buffer::Buffer;
-use crate::descriptor::vote::{Binning, Strength, Vectors, Votes};
+use crate::descriptor::vote::{Binning, Strength, Votes, measure};
 use crate::image::{Rows, Source, Tone};
 use crate::simd::*;
 use crate::vectorised;
@@ -16,126 +16,199 @@ use crate::vectorised;
 const DOUBT: f32 = 5e-5;
 /// The longest gradient whose square leaves room for sums.
 const LONGEST: f32 = 1e15;
+/// Squared lengths within this share of each other may swap places in rounding.
+const CLOSE: f32 = 1e-6;
+/// Gradients whose components agree to within this share are as good as the same.
+const SAME: f32 = 1e-5;
+/// Below this squared length, `hypot` gives whole-number gradients of one length one result.
+const SHORT: f32 = 1024.0;
 
 /// A source of two channels: strengths, and the bits of bins. It ends at the image's edges.
 pub struct Ballots<'a> {
     raw: Raw<'a>,
     bins: usize,
-    /// The bins of the vertical, and of the diagonals on which dx and dy have equal and opposite signs.
-    landmarks: [i32; 3],
-    spoilt: Mutex<Vec<[isize; 2]>>,
+    /// Many gradients lie exactly along an axis or a diagonal, and so perhaps on an edge. These are
+    /// the middles of their bins, for dy = 0, dx = 0, dx = dy and dx = −dy.
+    stand_ins: [[f32; 2]; 4],
+    spoilt: Mutex<Vec<[usize; 2]>>,
 }
 
 impl<'a> Ballots<'a> {
     pub fn new(raw: Raw<'a>, bins: usize) -> Self {
-        let bin = |gradient| exact::bin(gradient, bins).unwrap_or(0) as i32;
-        let landmarks = [[0.0, 1.0], [1.0, 1.0], [-1.0, 1.0]].map(bin);
-        Self { raw, bins, landmarks, spoilt: Mutex::default() }
+        let middle = |gradient| {
+            let angle = (exact::bin(gradient, bins).unwrap_or(0) as f32 + 0.5) * PI / bins as f32;
+            [angle.cos(), angle.sin()]
+        };
+        let stand_ins = [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0], [-1.0, 1.0]].map(middle);
+        Self { raw, bins, stand_ins, spoilt: Mutex::default() }
     }
 
     /// The row and column of each pixel that cast no vote, its gradient being too long or not finite.
-    pub fn into_spoilt(self) -> Vec<[isize; 2]> {
+    pub fn into_spoilt(self) -> Vec<[usize; 2]> {
         self.spoilt.into_inner().expect("no worker panicked")
+    }
+
+    fn rows<R: Real>(&self, columns: Range<usize>) -> Box<dyn Rows + '_> {
+        let neighbours = Neighbours::<R>::new(self.raw, columns.clone());
+        let upper = Buffer::zeroed(padded(columns.len()));
+        Box::new(BallotRows { ballots: self, neighbours, upper, columns })
+    }
+
+    /// The gradient of the strongest channel at `x`, as scikit-image picks it.
+    #[inline(never)]
+    fn exact_gradient<R: Real>(&self, row: &Row<R>, x: usize) -> [f64; 2] {
+        (1..self.raw.channels).fold(row.gradient(0, x), |best, channel| {
+            let next = row.gradient(channel, x);
+            if exact::is_longer(next, best, self.raw.is_single()) { next } else { best }
+        })
+    }
+
+    /// The strongest channel's dx, dy and squared length, for a vector of pixels from `at`.
+    #[inline(always)]
+    fn strongest<S: Simd, R: Real>(
+        &self,
+        simd: S,
+        row: &Row<R>,
+        channels: usize,
+        at: usize,
+    ) -> [Floats<S>; 3] {
+        let trusted = if self.raw.is_whole() { SHORT } else { 0.0 };
+        let [mut x, mut y] = row.gradients(simd, 0, at);
+        let (mut energy, mut doubtful) = (x.mul_add(x, y * y), 0);
+        for channel in 1..channels {
+            let [dx, dy] = row.gradients(simd, channel, at);
+            let rival = dx.mul_add(dx, dy * dy);
+            let close = (rival - energy).abs().simd_lt(energy * CLOSE) & energy.simd_gt(trusted);
+            let differs =
+                (dx - x).abs().simd_gt(x.abs() * SAME) | (dy - y).abs().simd_gt(y.abs() * SAME);
+            doubtful |= (close & differs).to_bitmask();
+            // What is not a number wins, as it does in `argmax`.
+            let wins = rival.simd_gt(energy) | rival.is_nan();
+            (x, y, energy) = (wins.select(dx, x), wins.select(dy, y), wins.select(rival, energy));
+        }
+        if doubtful != 0 {
+            let (mut xs, mut ys) = (x, y);
+            for lane in ones(doubtful) {
+                let [dx, dy] = self.exact_gradient(row, at + lane);
+                (xs[lane], ys[lane]) = (dx as f32, dy as f32);
+            }
+            (x, y) = (xs, ys);
+        }
+        [x, y, energy]
+    }
+
+    /// The first half of voting, with the first `lines` of the stand-ins in use.
+    #[inline(always)]
+    fn measure<S: Simd, R: Real>(
+        &self,
+        simd: S,
+        row: Row<R>,
+        channels: usize,
+        lines: usize,
+        votes: &mut Votes,
+    ) {
+        let stand_ins = self.stand_ins;
+        measure(simd, votes, #[inline(always)] |at| {
+            let [dx, dy, energy] = self.strongest(simd, &row, channels, at);
+            let (mut x, mut y) = (dx, dy);
+            for (line, off) in [dy, dx, dx - dy, dx + dy].into_iter().enumerate() {
+                if line < lines {
+                    let (on, [across, down]) = (off.simd_eq(0.0), stand_ins[line]);
+                    (x, y) = (on.select(splat(simd, across), x), on.select(splat(simd, down), y));
+                }
+            }
+            [x, y, energy]
+        })
     }
 }
 
 impl Source for Ballots<'_> {
     fn open(&self, _: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
-        Box::new(BallotRows {
-            ballots: self,
-            neighbours: Neighbours::new(self.raw, columns.clone()),
-            vectors: Vectors::new(columns.len()),
-            scratch: Vectors::new(columns.len()),
-            upper: Buffer::zeroed(padded(columns.len())),
-            columns,
-        })
+        let columns = columns.start as usize..columns.end as usize;
+        if self.raw.is_whole() || self.raw.is_single() {
+            self.rows::<f32>(columns)
+        } else {
+            self.rows::<f64>(columns)
+        }
     }
 }
 
-struct BallotRows<'a> {
+struct BallotRows<'a, R> {
     ballots: &'a Ballots<'a>,
-    neighbours: Neighbours<'a>,
-    vectors: Vectors,
-    scratch: Vectors,
+    neighbours: Neighbours<'a, R>,
     upper: Buffer<f32>,
-    columns: Range<isize>,
+    columns: Range<usize>,
 }
 
-impl Rows for BallotRows<'_> {
+impl<R: Real> Rows for BallotRows<'_, R> {
     fn channels(&self) -> usize {
         2
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
-        let (strengths, bins) = out.split_at_mut(pitch(self.columns.len()));
-        let bins = bytemuck::cast_slice_mut(&mut bins[..self.upper.len()]);
-        self.neighbours.centre_on(y);
-        self.neighbours.strongest(&mut self.vectors, &mut self.scratch);
+        let Ballots { raw, bins, .. } = *self.ballots;
+        let (lower, bin) = out.split_at_mut(pitch(self.columns.len()));
+        let bin = bytemuck::cast_slice_mut(&mut bin[..self.upper.len()]);
+        let mut votes = Votes { bin, lower, upper: &mut self.upper };
+        vectorised!(simd => {
+            self.neighbours.centre_on(y);
+            let lines = match bins % 4 {
+                _ if self.neighbours.may_underflow => 0,
+                1 | 3 => 1,
+                // Only whole numbers that are equal in single precision were equal before.
+                0 if raw.is_whole() => 4,
+                _ => 2,
+            };
+            let row = self.neighbours.row();
+            match (raw.channels, lines) {
+                (1, 1) => self.ballots.measure(simd, row, 1, 1, &mut votes),
+                (3, _) => self.ballots.measure(simd, row, 3, lines, &mut votes),
+                (channels, _) => self.ballots.measure(simd, row, channels, lines, &mut votes),
+            }
+        });
         // With centres on the bins' edges, a vote's smaller share tells how near an edge it lies.
-        let binning = Binning {
-            bins: self.ballots.bins,
-            signed: false,
-            centre: 0.0,
-            interpolate: true,
-            strength: Strength::Magnitude,
-        };
-        binning.vote(
-            &self.vectors,
-            1.0,
-            Votes { bin: bins, lower: strengths, upper: &mut self.upper },
-        );
-        vectorised!(simd => self.harden(simd, y, strengths, bins));
+        let strength = Strength::Magnitude;
+        Binning { bins, signed: false, centre: 0.0, interpolate: true, strength }.cast(1.0, votes);
+        vectorised!(simd => self.harden(simd, y as usize, lower, bin));
     }
 }
 
-impl BallotRows<'_> {
+impl<R: Real> BallotRows<'_, R> {
     /// Turns votes that are shared between two edges into whole votes for the bin between them.
     #[inline(always)]
-    fn harden<S: Simd>(&self, simd: S, y: isize, strengths: &mut [f32], bins: &mut [i32]) {
+    fn harden<S: Simd>(&self, simd: S, y: usize, strengths: &mut [f32], bins: &mut [i32]) {
         let (n, doubt) = (lanes::<S>(), DOUBT * self.ballots.bins as f32 / PI);
-        // Only whole numbers that are equal in single precision were equal before.
-        let whole = <Floats<S> as SimdBase<S>>::Mask::splat(simd, self.ballots.raw.is_whole());
-        let [vertical, falling, rising] = self.ballots.landmarks;
-        let vectors = self.vectors.x.chunks_exact(n).zip(self.vectors.y.chunks_exact(n));
-        let outs = strengths.chunks_exact_mut(n).zip(bins.chunks_exact_mut(n));
-        for (group, (((dx, dy), upper), (strengths, bins))) in
-            vectors.zip(self.upper.chunks_exact(n)).zip(outs).enumerate()
-        {
-            let (dx, dy) = (load(simd, dx, 0), load(simd, dy, 0));
+        let shares = strengths.chunks_exact_mut(n).zip(self.upper.chunks_exact(n));
+        for (group, (strengths, upper)) in shares.enumerate() {
             let (lower, upper) = (load(simd, strengths, 0), load(simd, upper, 0));
-            let (strength, mut bin) = (lower + upper, Ints::<S>::from_slice(simd, bins));
-            let mut sure = lower.min(upper).simd_gt(strength * doubt);
-            for (on, known) in [
-                (dx.simd_eq(dy) & whole, falling),
-                (dx.simd_eq(-dy) & whole, rising),
-                (dx.simd_eq(0.0), vertical),
-                (dy.simd_eq(0.0), 0),
-            ] {
-                bin = on.select(Ints::<S>::splat(simd, known), bin);
-                sure |= on;
-            }
+            let strength = lower + upper;
             store(strength, strengths, 0);
-            store(bin, bins, 0);
-            let mut doubtful = (!(sure & strength.simd_lt(LONGEST))).to_bitmask();
-            while doubtful != 0 {
-                let lane = doubtful.trailing_zeros() as usize;
-                (strengths[lane], bins[lane]) = self.recount(group * n + lane, y, strengths[lane]);
-                doubtful &= doubtful - 1;
+            let sure = lower.min(upper).simd_ge(strength * doubt) & strength.simd_lt(LONGEST);
+            for lane in ones((!sure).to_bitmask()) {
+                let x = group * n + lane;
+                (strengths[lane], bins[x]) = self.recount(x, y, strengths[lane]);
             }
         }
     }
 
     #[inline(never)]
-    fn recount(&self, x: usize, y: isize, strength: f32) -> (f32, i32) {
+    fn recount(&self, x: usize, y: usize, strength: f32) -> (f32, i32) {
         let bin = if x >= self.columns.len() {
             None
         } else if strength < LONGEST {
-            exact::bin(self.neighbours.exact(x), self.ballots.bins)
+            exact::bin(self.ballots.exact_gradient(&self.neighbours.row(), x), self.ballots.bins)
         } else {
             let mut spoilt = self.ballots.spoilt.lock().expect("no worker panicked");
-            spoilt.push([y, self.columns.start + x as isize]);
+            spoilt.push([y, self.columns.start + x]);
             None
         };
         bin.map_or((0.0, 0), |bin| (strength, bin as i32))
     }
+}
+
+/// The lanes that are set in a mask's bits.
+#[inline(always)]
+fn ones(bits: u64) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }

@@ -6,16 +6,15 @@
 
 mod ballots;
 mod exact;
-mod gradients;
+mod samples;
 
 use std::ops::Range;
 
 use serde::Deserialize;
 
 pub use ballots::Ballots;
-pub use gradients::Raw;
+pub use samples::Raw;
 
-use crate::Result;
 use crate::buffer::Buffer;
 use crate::descriptor::field::{Field, VoteRows};
 use crate::descriptor::pool::{Histograms, Pooling};
@@ -24,6 +23,7 @@ use crate::descriptor::{Descriptor, Grouped, Norm, Normalised};
 use crate::geometry::Size;
 use crate::image::{Rows, Source, Tone};
 use crate::simd::pitch;
+use crate::{Result, vectorised};
 
 #[derive(Deserialize)]
 pub struct Recipe {
@@ -41,6 +41,19 @@ impl Recipe {
         let inner = Box::new(Grouped::new(cells, self.block, Size::new(1, 1))?);
         Ok(Box::new(Normalised { inner, steps: self.steps }))
     }
+}
+
+/// Turns the single-precision numbers in the second half of `memory` into doubles that fill it.
+pub fn widen(memory: &mut [f32]) {
+    const RUN: usize = 256;
+    let (len, mut singles) = (memory.len() / 2, [0.0; RUN]);
+    vectorised!(_simd => for start in (0..len).step_by(RUN) {
+        let singles = &mut singles[..RUN.min(len - start)];
+        singles.copy_from_slice(&memory[len + start..][..singles.len()]);
+        for (double, &single) in memory[2 * start..].as_chunks_mut().0.iter_mut().zip(&*singles) {
+            *double = bytemuck::cast::<f64, [f32; 2]>(single.into());
+        }
+    })
 }
 
 /// The field of a source whose two channels are each pixel's strength and the bits of its bin.
