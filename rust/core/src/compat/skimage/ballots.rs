@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::exact;
-use super::samples::{Neighbours, Raw, Real, Row};
+use super::samples::{Band, Line, Raw, Real};
 use crate::buffer::Buffer;
 use crate::descriptor::vote::{Binning, Strength, Votes, measure};
 use crate::image::{Rows, Source, Tone};
@@ -49,16 +49,17 @@ impl<'a> Ballots<'a> {
     }
 
     fn rows<R: Real>(&self, columns: Range<usize>) -> Box<dyn Rows + '_> {
-        let neighbours = Neighbours::<R>::new(self.raw, columns.clone());
-        let upper = Buffer::zeroed(padded(columns.len()));
-        Box::new(BallotRows { ballots: self, neighbours, upper, columns })
+        let band = Band::<R>::new(self.raw, columns.clone());
+        let len = band.capacity() + MAX_LANES;
+        let (bin, [lower, upper]) = (Buffer::zeroed(len), [len; 2].map(Buffer::zeroed));
+        Box::new(BallotRows { ballots: self, band, bin, lower, upper, columns })
     }
 
     /// The gradient of the strongest channel at `x`, as scikit-image picks it.
     #[inline(never)]
-    fn exact_gradient<R: Real>(&self, row: &Row<R>, x: usize) -> [f64; 2] {
-        (1..self.raw.channels).fold(row.gradient(0, x), |best, channel| {
-            let next = row.gradient(channel, x);
+    fn exact_gradient<R: Real>(&self, line: &Line<R>, x: usize) -> [f64; 2] {
+        (1..self.raw.channels).fold(line.gradient(0, x), |best, channel| {
+            let next = line.gradient(channel, x);
             if exact::is_longer(next, best, self.raw.is_single()) { next } else { best }
         })
     }
@@ -68,15 +69,15 @@ impl<'a> Ballots<'a> {
     fn strongest<S: Simd, R: Real>(
         &self,
         simd: S,
-        row: &Row<R>,
+        line: &Line<R>,
         channels: usize,
         at: usize,
     ) -> [Floats<S>; 3] {
         let trusted = if self.raw.is_whole() { SHORT } else { 0.0 };
-        let [mut x, mut y] = row.gradients(simd, 0, at);
+        let [mut x, mut y] = line.gradients(simd, 0, at);
         let (mut energy, mut doubtful) = (x.mul_add(x, y * y), 0);
         for channel in 1..channels {
-            let [dx, dy] = row.gradients(simd, channel, at);
+            let [dx, dy] = line.gradients(simd, channel, at);
             let rival = dx.mul_add(dx, dy * dy);
             let close = (rival - energy).abs().simd_lt(energy * CLOSE) & energy.simd_gt(trusted);
             let differs =
@@ -89,7 +90,7 @@ impl<'a> Ballots<'a> {
         if doubtful != 0 {
             let (mut xs, mut ys) = (x, y);
             for lane in ones(doubtful) {
-                let [dx, dy] = self.exact_gradient(row, at + lane);
+                let [dx, dy] = self.exact_gradient(line, at + lane);
                 (xs[lane], ys[lane]) = (dx as f32, dy as f32);
             }
             (x, y) = (xs, ys);
@@ -97,28 +98,34 @@ impl<'a> Ballots<'a> {
         [x, y, energy]
     }
 
-    /// The first half of voting, with the first `lines` of the stand-ins in use.
+    /// The first half of voting, with the first `count` of the stand-ins in use.
     #[inline(always)]
     fn measure<S: Simd, R: Real>(
         &self,
         simd: S,
-        row: Row<R>,
+        line: Line<R>,
         channels: usize,
-        lines: usize,
+        count: usize,
         votes: &mut Votes,
     ) {
         let stand_ins = self.stand_ins;
-        measure(simd, votes, #[inline(always)] |at| {
-            let [dx, dy, energy] = self.strongest(simd, &row, channels, at);
-            let (mut x, mut y) = (dx, dy);
-            for (line, off) in [dy, dx, dx - dy, dx + dy].into_iter().enumerate() {
-                if line < lines {
-                    let (on, [across, down]) = (off.simd_eq(0.0), stand_ins[line]);
-                    (x, y) = (on.select(splat(simd, across), x), on.select(splat(simd, down), y));
+        measure(
+            simd,
+            votes,
+            #[inline(always)]
+            |at| {
+                let [dx, dy, energy] = self.strongest(simd, &line, channels, at);
+                let (mut x, mut y) = (dx, dy);
+                for (index, off) in [dy, dx, dx - dy, dx + dy].into_iter().enumerate() {
+                    if index < count {
+                        let (on, [across, down]) = (off.simd_eq(0.0), stand_ins[index]);
+                        (x, y) =
+                            (on.select(splat(simd, across), x), on.select(splat(simd, down), y));
+                    }
                 }
-            }
-            [x, y, energy]
-        })
+                [x, y, energy]
+            },
+        )
     }
 }
 
@@ -135,7 +142,10 @@ impl Source for Ballots<'_> {
 
 struct BallotRows<'a, R> {
     ballots: &'a Ballots<'a>,
-    neighbours: Neighbours<'a, R>,
+    band: Band<'a, R>,
+    /// The band's votes, with centres on the bins' edges: the smaller share tells how near one is.
+    bin: Buffer<i32>,
+    lower: Buffer<f32>,
     upper: Buffer<f32>,
     columns: Range<usize>,
 }
@@ -146,63 +156,71 @@ impl<R: Real> Rows for BallotRows<'_, R> {
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
-        let Ballots { raw, bins, .. } = *self.ballots;
-        let (lower, bin) = out.split_at_mut(pitch(self.columns.len()));
-        let bin = bytemuck::cast_slice_mut(&mut bin[..self.upper.len()]);
-        let mut votes = Votes { bin, lower, upper: &mut self.upper };
-        vectorised!(simd => {
-            self.neighbours.centre_on(y);
-            let lines = match bins % 4 {
-                _ if self.neighbours.may_underflow => 0,
-                1 | 3 => 1,
-                // Only whole numbers that are equal in single precision were equal before.
-                0 if raw.is_whole() => 4,
-                _ => 2,
-            };
-            let row = self.neighbours.row();
-            match (raw.channels, lines) {
-                (1, 1) => self.ballots.measure(simd, row, 1, 1, &mut votes),
-                (3, _) => self.ballots.measure(simd, row, 3, lines, &mut votes),
-                (channels, _) => self.ballots.measure(simd, row, channels, lines, &mut votes),
-            }
-        });
-        // With centres on the bins' edges, a vote's smaller share tells how near an edge it lies.
-        let strength = Strength::Magnitude;
-        Binning { bins, signed: false, centre: 0.0, interpolate: true, strength }.cast(1.0, votes);
-        vectorised!(simd => self.harden(simd, y as usize, lower, bin));
+        if !self.band.rows.contains(&(y as usize)) {
+            self.band.start_at(y as usize);
+            self.vote();
+        }
+        let (strengths, bins) = out.split_at_mut(pitch(self.columns.len()));
+        vectorised!(simd => self.harden(simd, y as usize, strengths, bytemuck::cast_slice_mut(bins)));
     }
 }
 
 impl<R: Real> BallotRows<'_, R> {
-    /// Turns votes that are shared between two edges into whole votes for the bin between them.
+    fn vote(&mut self) {
+        let (ballots @ &Ballots { raw, bins, .. }, line) = (self.ballots, self.band.line());
+        let bin = &mut self.bin[..padded(self.band.rows.len() * self.band.pitch)];
+        let mut votes = Votes { bin, lower: &mut self.lower, upper: &mut self.upper };
+        let stand_ins = match bins % 4 {
+            _ if self.band.may_underflow => 0,
+            1 | 3 => 1,
+            // Only whole numbers that are equal in single precision were equal before.
+            0 if raw.is_whole() => 4,
+            _ => 2,
+        };
+        vectorised!(simd => match (raw.channels, stand_ins) {
+            (1, 1) => ballots.measure(simd, line, 1, 1, &mut votes),
+            (3, _) => ballots.measure(simd, line, 3, stand_ins, &mut votes),
+            (channels, _) => ballots.measure(simd, line, channels, stand_ins, &mut votes),
+        });
+        let strength = Strength::Magnitude;
+        Binning { bins, signed: false, centre: 0.0, interpolate: true, strength }.cast(1.0, votes);
+    }
+
+    /// Turns a row's votes, each shared between two edges, into whole votes for the bin between.
     #[inline(always)]
     fn harden<S: Simd>(&self, simd: S, y: usize, strengths: &mut [f32], bins: &mut [i32]) {
         let (n, doubt) = (lanes::<S>(), DOUBT * self.ballots.bins as f32 / PI);
-        let shares = strengths.chunks_exact_mut(n).zip(self.upper.chunks_exact(n));
-        for (group, (strengths, upper)) in shares.enumerate() {
-            let (lower, upper) = (load(simd, strengths, 0), load(simd, upper, 0));
+        let first = (y - self.band.rows.start) * self.band.pitch;
+        let row = first..first + self.columns.len().next_multiple_of(n);
+        let shares = self.lower[row.clone()].chunks_exact(n).zip(self.upper[row.clone()].chunks_exact(n));
+        let outs = strengths.chunks_exact_mut(n).zip(bins.chunks_exact_mut(n));
+        let votes = shares.zip(self.bin[row].chunks_exact(n));
+        for (group, (((lower, upper), bin), (strengths, bins))) in votes.zip(outs).enumerate() {
+            let (lower, upper) = (load(simd, lower, 0), load(simd, upper, 0));
             let strength = lower + upper;
             store(strength, strengths, 0);
+            bins.copy_from_slice(bin);
             let sure = lower.min(upper).simd_ge(strength * doubt) & strength.simd_lt(LONGEST);
-            for lane in ones((!sure).to_bitmask()) {
-                let x = group * n + lane;
-                (strengths[lane], bins[x]) = self.recount(x, y, strengths[lane]);
+            if sure.any_false() {
+                self.recount((!sure).to_bitmask(), group * n, y, strengths, bins);
             }
         }
     }
 
-    #[inline(never)]
-    fn recount(&self, x: usize, y: usize, strength: f32) -> (f32, i32) {
-        let bin = if x >= self.columns.len() {
-            None
-        } else if strength < LONGEST {
-            exact::bin(self.ballots.exact_gradient(&self.neighbours.row(), x), self.ballots.bins)
-        } else {
-            let mut spoilt = self.ballots.spoilt.lock().expect("no worker panicked");
-            spoilt.push([y, self.columns.start + x]);
-            None
-        };
-        bin.map_or((0.0, 0), |bin| (strength, bin as i32))
+    /// Casts the `doubtful` lanes' votes again, in the vector whose first pixel is `x`.
+    #[cold]
+    fn recount(&self, doubtful: u64, x: usize, y: usize, strengths: &mut [f32], bins: &mut [i32]) {
+        let (first, line) = ((y - self.band.rows.start) * self.band.pitch + x, self.band.line());
+        for lane in ones(doubtful).filter(|lane| x + lane < self.columns.len()) {
+            let bin = if strengths[lane] < LONGEST {
+                exact::bin(self.ballots.exact_gradient(&line, first + lane), self.ballots.bins)
+            } else {
+                let mut spoilt = self.ballots.spoilt.lock().expect("no worker panicked");
+                spoilt.push([y, self.columns.start + x + lane]);
+                None
+            };
+            (strengths[lane], bins[lane]) = bin.map_or((0.0, 0), |bin| (strengths[lane], bin as i32));
+        }
     }
 }
 

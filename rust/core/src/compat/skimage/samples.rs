@@ -1,4 +1,4 @@
-//! The caller's samples, three rows at a time, in a precision that loses nothing.
+//! The caller's samples, a band of rows at a time, in a precision that loses nothing.
 
 use std::ops::{Range, Sub};
 
@@ -8,9 +8,13 @@ use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::{Border, Samples};
 use crate::simd::*;
+use crate::vectorised;
 
 /// Two samples smaller than this can differ by less than single precision holds.
 const FAINT: f64 = 1e-20;
+/// Enough to hide the cost of starting each loop, which row by row doubles a small image's time.
+const BAND_PIXELS: usize = 1200;
+const FEWEST_ROWS: usize = 4;
 
 /// Samples at their face value, row after row, with any number of channels interleaved.
 #[derive(Clone, Copy)]
@@ -63,85 +67,95 @@ macro_rules! real {
 }
 real!(f32, f64);
 
-/// The rows around one row. They are reflected at the image's edges, where gradients then are zero.
-pub struct Neighbours<'a, R> {
+/// Some rows of samples, with a frame of one pixel. The frame is reflected at the image's edges,
+/// where gradients then are zero.
+pub struct Band<'a, R> {
     raw: Raw<'a>,
     columns: Range<usize>,
-    /// As [row][channel][column], from one column before the first.
-    ring: Buffer<R>,
-    pitch: usize,
-    centre: Option<isize>,
-    /// Where the rows above, at and below the centre start.
-    starts: [usize; 3],
+    pub rows: Range<usize>,
+    most_rows: usize,
+    /// As [channel][row][column].
+    planes: Buffer<R>,
+    /// The distance between rows. They follow each other closely, so as to be voted as one line.
+    pub pitch: usize,
+    plane_len: usize,
     /// Whether a difference may have become zero in single precision.
     pub may_underflow: bool,
 }
 
-/// The centre row of [`Neighbours`].
+/// The pixels of a [`Band`], row after row.
 #[derive(Clone, Copy)]
-pub struct Row<'a, R> {
+pub struct Line<'a, R> {
     /// For each pixel of the first channel: the samples to its left and right, above and below it.
     around: [&'a [R]; 4],
-    pitch: usize,
+    plane_len: usize,
 }
 
-impl<'a, R: Real> Neighbours<'a, R> {
+impl<'a, R: Real> Band<'a, R> {
     /// `columns` lie within the image.
     pub fn new(raw: Raw<'a>, columns: Range<usize>) -> Self {
-        let pitch = pitch(columns.len());
-        let starts = [0, 1, 2].map(|row| row * raw.channels * pitch);
-        let ring = Buffer::zeroed(3 * raw.channels * pitch);
-        Self { raw, columns, ring, pitch, centre: None, starts, may_underflow: false }
+        let pitch = columns.len() + 2;
+        let most_rows = (BAND_PIXELS / pitch).max(FEWEST_ROWS).min(raw.size.height);
+        let plane_len = padded((most_rows + 2) * pitch) + 2 * MAX_LANES;
+        let planes = Buffer::zeroed(raw.channels * plane_len);
+        Self { raw, columns, rows: 0..0, most_rows, planes, pitch, plane_len, may_underflow: false }
+    }
+
+    /// The longest that its line can be.
+    pub fn capacity(&self) -> usize {
+        self.most_rows * self.pitch
     }
 
     #[inline(always)]
-    pub fn centre_on(&mut self, y: isize) {
-        let first = if self.centre == Some(y - 1) { y + 1 } else { y - 1 };
-        for row in first..y + 2 {
-            self.starts = [self.starts[1], self.starts[2], self.starts[0]];
-            self.read_below(Border::Reflect.index(row, self.raw.size.height));
+    pub fn line(&self) -> Line<'_, R> {
+        let Self { pitch, plane_len, .. } = *self;
+        let len = (self.raw.channels - 1) * plane_len + padded(self.rows.len() * pitch);
+        let from = |start: usize| &self.planes[start..start + len];
+        Line { around: [from(pitch), from(pitch + 2), from(1), from(2 * pitch + 1)], plane_len }
+    }
+
+    /// Reads the rows from `top` down.
+    pub fn start_at(&mut self, top: usize) {
+        let kept = if top > 0 && top == self.rows.end { 2 } else { 0 };
+        for plane in self.planes.chunks_exact_mut(self.plane_len) {
+            plane.copy_within(self.rows.len() * self.pitch..(self.rows.len() + kept) * self.pitch, 0);
         }
-        self.centre = Some(y);
-    }
-
-    #[inline(always)]
-    pub fn row(&self) -> Row<'_, R> {
-        let ([above, row, below], ring) = (self.starts, &*self.ring);
-        let len = (self.raw.channels - 1) * self.pitch + padded(self.columns.len());
-        let from = |start: usize| &ring[start..start + len];
-        Row { around: [from(row), from(row + 2), from(above + 1), from(below + 1)], pitch: self.pitch }
-    }
-
-    #[inline(always)]
-    fn read_below(&mut self, y: usize) {
-        let Raw { samples, size: Size { width, .. }, channels, root } = self.raw;
-        let Range { start, end } = self.columns;
-        let inside = start.saturating_sub(1)..width.min(end + 1);
-        let span = (y * width + inside.start) * channels..(y * width + inside.end) * channels;
-        for channel in 0..channels {
-            let plane = &mut self.ring[self.starts[2] + channel * self.pitch..][..end - start + 2];
-            let out = &mut plane[usize::from(start == 0)..][..inside.len()];
-            match samples {
-                Samples::U8(all) => pick(&all[span.clone()], channels, channel, out, R::from),
-                Samples::U16(all) => pick(&all[span.clone()], channels, channel, out, R::from),
-                Samples::F32(all) => pick(&all[span.clone()], channels, channel, out, R::from),
-                Samples::F64(all) => {
-                    pick(&all[span.clone()], channels, channel, out, R::rounded);
-                    let least = if root { FAINT * FAINT } else { FAINT };
-                    let faint = |value: f64| (value != 0.0) & (value.abs() < least);
-                    self.may_underflow |= out.iter().fold(false, |any, &v| any | faint(v.into()));
+        self.rows = top..self.raw.size.height.min(top + self.most_rows);
+        let fresh = kept..self.rows.len() + 2;
+        for channel in 0..self.raw.channels {
+            match self.raw.samples {
+                Samples::U8(all) => self.read(all, channel, fresh.clone(), R::from),
+                Samples::U16(all) => self.read(all, channel, fresh.clone(), R::from),
+                Samples::F32(all) => self.read(all, channel, fresh.clone(), R::from),
+                Samples::F64(all) => self.read(all, channel, fresh.clone(), R::rounded),
+            }
+            let plane = &mut self.planes[channel * self.plane_len..];
+            let values = &mut plane[fresh.start * self.pitch..fresh.end * self.pitch];
+            vectorised!(_simd => {
+                if self.raw.root {
+                    values.iter_mut().for_each(|value| *value = value.root());
                 }
-            }
-            if root {
-                out.iter_mut().for_each(|value| *value = value.root());
-            }
-            if start == 0 {
-                plane[0] = plane[2];
-            }
-            if end == width {
-                plane[end - start + 1] = plane[end - start - 1];
-            }
+                if let Samples::F64(_) = self.raw.samples {
+                    let faint = |value: f64| (value != 0.0) & (value.abs() < FAINT);
+                    self.may_underflow |= values.iter().filter(|&&v| faint(v.into())).count() > 0;
+                }
+            })
         }
+    }
+
+    /// Fills some rows of one plane.
+    fn read<T: Copy>(&mut self, all: &[T], channel: usize, rows: Range<usize>, convert: impl Fn(T) -> R) {
+        let Raw { size: Size { width, height }, channels, .. } = self.raw;
+        let (Range { start, end }, pitch, top) = (self.columns.clone(), self.pitch, self.rows.start);
+        let [left, right] = [start as isize - 1, end as isize].map(|x| Border::Reflect.index(x, width));
+        let plane = &mut self.planes[channel * self.plane_len..];
+        vectorised!(_simd => for row in rows {
+            let y = Border::Reflect.index((top + row) as isize - 1, height);
+            let (pixels, out) = (&all[y * width * channels..], &mut plane[row * pitch..][..pitch]);
+            pick(&pixels[start * channels..], channels, channel, &mut out[1..pitch - 1], &convert);
+            out[0] = convert(pixels[left * channels + channel]);
+            out[pitch - 1] = convert(pixels[right * channels + channel]);
+        })
     }
 }
 
@@ -168,17 +182,17 @@ fn pick<T: Copy, R>(
     }
 }
 
-impl<R: Real> Row<'_, R> {
+impl<R: Real> Line<'_, R> {
     /// One channel's dx and dy for a vector of pixels from `x`, rounded to single precision.
     #[inline(always)]
     pub fn gradients<S: Simd>(&self, simd: S, channel: usize, x: usize) -> [Floats<S>; 2] {
-        let ([left, right, above, below], at) = (self.around, channel * self.pitch + x);
+        let ([left, right, above, below], at) = (self.around, channel * self.plane_len + x);
         [difference(simd, left, right, at), difference(simd, above, below, at)]
     }
 
     /// One channel's dx and dy at `x`, exactly.
     pub fn gradient(&self, channel: usize, x: usize) -> [f64; 2] {
-        let ([left, right, above, below], at) = (self.around, channel * self.pitch + x);
+        let ([left, right, above, below], at) = (self.around, channel * self.plane_len + x);
         [(right[at] - left[at]).into(), (below[at] - above[at]).into()]
     }
 }
@@ -186,5 +200,9 @@ impl<R: Real> Row<'_, R> {
 #[inline(always)]
 fn difference<S: Simd, R: Real>(simd: S, from: &[R], to: &[R], at: usize) -> Floats<S> {
     let (from, to) = (&from[at..at + lanes::<S>()], &to[at..at + lanes::<S>()]);
-    Floats::<S>::from_fn(simd, #[inline(always)] |lane| (to[lane] - from[lane]).single())
+    Floats::<S>::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| (to[lane] - from[lane]).single(),
+    )
 }
