@@ -192,7 +192,8 @@ impl<R: Real> BallotRows<'_, R> {
         let (n, doubt) = (lanes::<S>(), DOUBT * self.ballots.bins as f32 / PI);
         let first = (y - self.band.rows.start) * self.band.pitch;
         let row = first..first + self.columns.len().next_multiple_of(n);
-        let shares = self.lower[row.clone()].chunks_exact(n).zip(self.upper[row.clone()].chunks_exact(n));
+        let shares =
+            self.lower[row.clone()].chunks_exact(n).zip(self.upper[row.clone()].chunks_exact(n));
         let outs = strengths.chunks_exact_mut(n).zip(bins.chunks_exact_mut(n));
         let votes = shares.zip(self.bin[row].chunks_exact(n));
         for (group, (((lower, upper), bin), (strengths, bins))) in votes.zip(outs).enumerate() {
@@ -219,7 +220,8 @@ impl<R: Real> BallotRows<'_, R> {
                 spoilt.push([y, self.columns.start + x + lane]);
                 None
             };
-            (strengths[lane], bins[lane]) = bin.map_or((0.0, 0), |bin| (strengths[lane], bin as i32));
+            (strengths[lane], bins[lane]) =
+                bin.map_or((0.0, 0), |bin| (strengths[lane], bin as i32));
         }
     }
 }

@@ -118,7 +118,10 @@ impl<'a, R: Real> Band<'a, R> {
     pub fn start_at(&mut self, top: usize) {
         let kept = if top > 0 && top == self.rows.end { 2 } else { 0 };
         for plane in self.planes.chunks_exact_mut(self.plane_len) {
-            plane.copy_within(self.rows.len() * self.pitch..(self.rows.len() + kept) * self.pitch, 0);
+            plane.copy_within(
+                self.rows.len() * self.pitch..(self.rows.len() + kept) * self.pitch,
+                0,
+            );
         }
         self.rows = top..self.raw.size.height.min(top + self.most_rows);
         let fresh = kept..self.rows.len() + 2;
@@ -144,10 +147,18 @@ impl<'a, R: Real> Band<'a, R> {
     }
 
     /// Fills some rows of one plane.
-    fn read<T: Copy>(&mut self, all: &[T], channel: usize, rows: Range<usize>, convert: impl Fn(T) -> R) {
+    fn read<T: Copy>(
+        &mut self,
+        all: &[T],
+        channel: usize,
+        rows: Range<usize>,
+        convert: impl Fn(T) -> R,
+    ) {
         let Raw { size: Size { width, height }, channels, .. } = self.raw;
-        let (Range { start, end }, pitch, top) = (self.columns.clone(), self.pitch, self.rows.start);
-        let [left, right] = [start as isize - 1, end as isize].map(|x| Border::Reflect.index(x, width));
+        let (Range { start, end }, pitch, top) =
+            (self.columns.clone(), self.pitch, self.rows.start);
+        let [left, right] =
+            [start as isize - 1, end as isize].map(|x| Border::Reflect.index(x, width));
         let plane = &mut self.planes[channel * self.plane_len..];
         vectorised!(_simd => for row in rows {
             let y = Border::Reflect.index((top + row) as isize - 1, height);
