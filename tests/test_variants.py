@@ -1,5 +1,5 @@
 import pickle
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -46,7 +46,9 @@ CASES = [
     (reference.chog, ECHOG()),
     (reference.chog, ShapeContext()),
     (reference.chog, ShapeContext(vote="binary")),
-    (reference.r2hog, R2HOG()),
+    (partial(reference.r2hog, step=2), R2HOG()),
+    (partial(reference.r2hog, step=2), R2HOG(bar=2.2, cell=(5, 3), block=1, block_stride=2)),
+    (reference.r2hog, R2HOG(cell=7)),
     (reference.r2hog, R2HOG(bar=1.5, signed=True, bins=18, gamma="sqrt", cell=(6, 5), block=3)),
     (reference.centre_surround, CentreSurroundHOG()),
     (reference.centre_surround, CentreSurroundHOG(cell=(3, 5), norm="L2-Hys", surround=1.4)),
@@ -79,6 +81,12 @@ def test_variants_agree_with_the_thesis(simd, form, descriptor, channels):
     np.testing.assert_allclose(descriptor(image), features, 1e-4, 2e-3)
 
 
+def test_sampling_bars_at_every_other_pixel_changes_little():
+    image = picture(0, 64, 96)
+    coarse, fine = R2HOG()(image)[..., 36:], reference.r2hog(image, R2HOG())[..., 36:]
+    assert np.corrcoef(coarse.ravel(), fine.ravel())[0, 1] > 0.95
+
+
 def test_default_shapes():
     shapes = [each.shape((64, 128)) for each in DEFAULTS]
     assert shapes[:4] == [(15, 7, 45), (15, 7, 45), (13, 5, 25), (15, 7, 72)]
@@ -91,8 +99,11 @@ def test_default_shapes():
 def test_a_bar_votes_for_the_direction_across_it(simd, degrees, contrast):
     y, x = np.mgrid[:48, :48] - 23.5
     across = x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))
-    bars = R2HOG(norm="L1")(0.5 + contrast * np.exp(-((across / 3) ** 2)))[2, 2, 36:]
-    assert bars.reshape(4, 9)[:, degrees // 20].sum() > 0.95
+    image = 0.5 + contrast * np.exp(-((across / 3) ** 2))
+    # A share of 0.95 is an error of 1°. Sampling every other pixel may double it.
+    for stride, share in (1, 0.95), (8, 0.9):
+        bars = R2HOG(norm="L1", block_stride=stride)(image)[16 // stride, 16 // stride, 36:]
+        assert bars.reshape(4, 9)[:, degrees // 20].sum() > share
 
 
 def test_places_lie_where_the_features_respond():

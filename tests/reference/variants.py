@@ -38,14 +38,19 @@ def chog(image, d):
     return r.normalise(blocks, d.norm, d.epsilon)
 
 
-def bars(image, d):
+def bars(image, d, step):
     """The size and direction of the Hessian's largest eigenvalue over all channels."""
     planes, white = r.channels(image, d.colour, d.gamma)
     planes = np.pad(planes, [(r.MARGIN, r.MARGIN)] * 2 + [(0, 0)], "edge")
-    planes = ndimage.gaussian_filter(planes, d.bar, radius=int(np.ceil(3 * d.bar)), axes=(0, 1))
+    reach = np.ceil(3 * d.bar) - (step - 1) / 2
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / d.bar) ** 2)
+    for axis in (0, 1):
+        planes = ndimage.correlate1d(planes, kernel / kernel.sum(), axis, origin=1 - step)
+    planes = planes[::step, ::step]
     xx, yy = (ndimage.correlate1d(planes, [1, -2, 1], axis) for axis in (1, 0))
     xy = ndimage.correlate(planes, np.outer([-1, 0, 1], [-1, 0, 1])[..., None] / 4)
-    hessians = r.inside(np.stack([xx, xy, xy, yy], -1).reshape(*planes.shape, 2, 2))
+    hessians = np.stack([xx, xy, xy, yy], -1).reshape(*planes.shape, 2, 2) / step**2
+    hessians = r.inside(hessians.repeat(step, 0).repeat(step, 1))[: len(image), : image.shape[1]]
     values, vectors = np.linalg.eigh(hessians)
     sizes = np.abs(values).reshape(*values.shape[:2], -1)
     angles = np.arctan2(vectors[..., 1, :], vectors[..., 0, :]).reshape(sizes.shape)
@@ -53,8 +58,9 @@ def bars(image, d):
     return sizes.max(-1) * d.bar**2 / white, angle
 
 
-def r2hog(image, d):
-    size, angle = bars(image, d)
+def r2hog(image, d, step=1):
+    """With a step of 2, each square of 2×2 pixels has the bar at its centre."""
+    size, angle = bars(image, d, step)
     bins = (d.bins + 1) // 2 if d.signed else d.bins
     cast = r.orientation_images(r.strength(size, d.vote, d.edge), angle, bins, False)
     stencils = r.rectangular_cells(d.cell, d.block, d.gaussian)

@@ -13,6 +13,7 @@ class R2HOG(HOG):
     """R-HOG, and the same blocks again for the second derivative (section 4.1.3).
 
     bar: the sigma of the bar filter in pixels. It responds most to strips twice as wide.
+        From 2 up, and with an even block stride, it is sampled at every other pixel.
 
     A block holds the gradients' histograms and then the bars', normalised apart. A bar's angle is
     the direction across it and has no sign, so where `signed` is set bars take half of `bins`.
@@ -27,5 +28,8 @@ class R2HOG(HOG):
 
     def stages(self) -> Stage:
         unsigned = replace(self, signed=False, bins=(self.bins + 1) // 2) if self.signed else self
-        bars = stages.bars(unsigned._binning(), self.colour, str(self.gamma), self.bar)
+        # Where it costs no detail and keeps step with the blocks, every other pixel is enough.
+        across, down = records.pair(self.block_stride or self.cell)
+        step = 2 if self.bar >= 2 and across % 2 == down % 2 == 0 else 1
+        bars = stages.bars(unsigned._binning(), self.colour, str(self.gamma), self.bar, step)
         return stages.joined([super().stages(), self._blocks(bars)])

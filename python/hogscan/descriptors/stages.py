@@ -68,10 +68,13 @@ def gradient(
     return Field({"gradient": spec | {"smoothing": kernel}}, bins.angles)
 
 
-def bars(bins: Field, colour: str, gamma: str, sigma: float) -> Field:
-    """The strongest second derivative at scale `sigma`, times its square, in unsigned bins."""
-    spec = {"tone": {"colour": colour, "gamma": gamma}, "gain": sigma**2}
-    doubled, kernel = bins.spec | {"signed": True}, gaussian_kernel(sigma).tolist()
+def bars(bins: Field, colour: str, gamma: str, sigma: float, step: int = 1) -> Field:
+    """The strongest second derivative at scale `sigma`, times its square, in unsigned bins.
+
+    With a `step` of 2 it is found once for each square of 2×2 pixels.
+    """
+    spec = {"tone": {"colour": colour, "gamma": gamma}, "gain": (sigma / step) ** 2}
+    doubled, kernel = bins.spec | {"signed": True}, gaussian_kernel(sigma, step == 2).tolist()
     return Field({"bars": spec | {"binning": doubled, "smoothing": kernel}}, bins.angles)
 
 
@@ -80,10 +83,10 @@ def gaussian(offsets: NDArray[Any], sigma: float) -> Weights:
     return np.where(weights < 1e-12, 0.0, weights)  # Products of tiny floats are slow.
 
 
-def gaussian_kernel(sigma: float) -> Weights:
+def gaussian_kernel(sigma: float, even: bool = False) -> Weights:
     """A Gaussian that sums to one, cut off at three sigma."""
     reach = math.ceil(3 * sigma)
-    kernel = gaussian(np.arange(-reach, reach + 1), sigma)
+    kernel = gaussian(np.arange(even / 2 - reach, reach + 1 - even), sigma)
     return kernel / float(kernel.sum())
 
 

@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 
-use super::field::{Stencil, StencilRows};
+use super::field::Stencil;
 use super::{Descriptor, FeatureRows, Layout, Region};
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
 use crate::simd::*;
+use crate::vectorised;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,14 +25,14 @@ impl Descriptor for Derivatives {
     }
 
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
-        let columns = region.x..region.x + region.grid.width as isize;
-        let rows = StencilRows::new(source, self.tone, &[], columns);
+        let columns = region.x - 1..region.x + region.grid.width as isize + 1;
+        let rows = Stencil::new(source.open(self.tone, columns), region.grid.width);
         Box::new(DerivativeRows { rows, gain: self.tone.white().recip(), region })
     }
 }
 
 struct DerivativeRows<'a> {
-    rows: StencilRows<'a>,
+    rows: Stencil<'a>,
     gain: f32,
     /// Its top moves down with each row.
     region: Region,
@@ -39,21 +40,27 @@ struct DerivativeRows<'a> {
 
 impl FeatureRows for DerivativeRows<'_> {
     fn next(&mut self, out: &mut [f32]) {
-        let vectors = self.rows.row::<Centred>(self.region.y);
-        for (out, values) in out.chunks_exact_mut(self.region.pitch()).zip([&vectors.x, &vectors.y])
-        {
-            out.iter_mut().zip(values.iter()).for_each(|(out, value)| *out = value * self.gain);
-        }
+        vectorised!(simd => self.differentiate(simd, out));
         self.region.y += 1;
     }
 }
 
-struct Centred;
-
-impl Stencil for Centred {
+impl DerivativeRows<'_> {
     #[inline(always)]
-    fn respond<S: Simd>(_: S, at: impl Fn(isize, isize) -> Floats<S>) -> [Floats<S>; 3] {
-        let (dx, dy) = (at(1, 0) - at(-1, 0), at(0, 1) - at(0, -1));
-        [dx, dy, dx.mul_add(dx, dy * dy)]
+    fn differentiate<S: Simd>(&mut self, simd: S, out: &mut [f32]) {
+        let row = self.rows.row(self.region.y);
+        for x in (0..self.region.grid.width).step_by(lanes::<S>()) {
+            let [dx, dy, _] = row.strongest(
+                simd,
+                x,
+                #[inline(always)]
+                |[above, level, below]| {
+                    let (dx, dy) = (level[2] - level[0], below[1] - above[1]);
+                    [dx, dy, dx.mul_add(dx, dy * dy)]
+                },
+            );
+            store(dx * self.gain, out, x);
+            store(dy * self.gain, out, self.region.pitch() + x);
+        }
     }
 }

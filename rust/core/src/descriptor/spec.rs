@@ -65,12 +65,17 @@ impl Spec {
 
 impl FieldSpec {
     fn build(self) -> Result<Box<dyn Field>> {
-        let (taps, field): (_, Box<dyn Field>) = match self {
-            Self::Gradient(gradient) => (gradient.smoothing.len(), Box::new(gradient)),
-            Self::Bars(bars) => (bars.smoothing.len(), Box::new(bars)),
-            Self::Differences(differences) => (0, Box::new(differences)),
-        };
-        ensure!(taps == 0 || taps % 2 == 1, "a smoothing kernel has an odd length");
-        Ok(field)
+        Ok(match self {
+            Self::Gradient(gradient) => {
+                let taps = gradient.smoothing.len();
+                ensure!(taps == 0 || taps % 2 == 1, "a smoothing kernel has an odd length");
+                Box::new(gradient)
+            }
+            Self::Bars(bars) => {
+                ensure!(!bars.smoothing.is_empty(), "bars need a smoothing kernel");
+                Box::new(bars)
+            }
+            Self::Differences(differences) => Box::new(differences),
+        })
     }
 }

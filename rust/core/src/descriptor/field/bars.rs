@@ -8,16 +8,19 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::{Field, Stencil, StencilRows, VoteRows};
-use crate::descriptor::vote::{Binning, Votes};
-use crate::image::{Source, Tone};
+use super::coarse::{Reduced, SquareVotes};
+use super::{Field, Neighbours, Stencil, VoteRows};
+use crate::descriptor::vote::{Binning, Votes, measure};
+use crate::image::{Source, Tone, open_smoothed};
 use crate::simd::*;
+use crate::vectorised;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bars {
     pub tone: Tone,
-    /// A kernel of odd length applied along both axes first, which sets the bars' width.
+    /// A kernel applied along both axes first, which sets the bars' width. One of even length is
+    /// centred on squares of 2×2 pixels, which then stand for pixels: a quarter of the work.
     pub smoothing: Vec<f32>,
     pub gain: f32,
     /// Of the doubled angle.
@@ -34,37 +37,59 @@ impl Field for Bars {
     }
 
     fn open<'a>(&'a self, source: &'a dyn Source, columns: Range<isize>) -> Box<dyn VoteRows + 'a> {
-        Box::new(BarRows(self, StencilRows::new(source, self.tone, &self.smoothing, columns)))
+        if self.smoothing.len().is_multiple_of(2) {
+            let squares = SquareVotes::new(columns.len());
+            return Box::new(CoarseRows { bars: self, source, columns, opened: None, squares });
+        }
+        let wider = columns.start - 1..columns.end + 1;
+        let rows = open_smoothed(source, self.tone, wider, &self.smoothing);
+        Box::new(BarRows(self, Stencil::new(rows, columns.len())))
     }
 }
 
-struct BarRows<'a>(&'a Bars, StencilRows<'a>);
+struct BarRows<'a>(&'a Bars, Stencil<'a>);
 
 impl VoteRows for BarRows<'_> {
-    fn vote(&mut self, y: isize, votes: Votes) {
-        let Self(bars, rows) = self;
-        bars.binning.vote(rows.row::<Hessian>(y), 0.5 * bars.gain / bars.tone.white(), votes);
+    fn vote(&mut self, y: isize, mut votes: Votes) {
+        let (bars, row) = (self.0, self.1.row(y));
+        vectorised!(simd => measure(simd, &mut votes, #[inline(always)] |x| {
+            let [a, b, peak] = row.strongest(simd, x, #[inline(always)] |pixels| bar(simd, pixels));
+            [a, b, peak * peak]
+        }));
+        bars.binning.cast(0.5 * bars.gain / bars.tone.white(), votes);
     }
 }
 
-/// Twice the peak, in the direction 2θ.
-struct Hessian;
+struct CoarseRows<'a> {
+    bars: &'a Bars,
+    source: &'a dyn Source,
+    columns: Range<isize>,
+    /// The squares start at the first row that is asked for, so that they move with the blocks.
+    opened: Option<(isize, BarRows<'a>)>,
+    squares: SquareVotes,
+}
 
-impl Stencil for Hessian {
-    #[inline(always)]
-    fn respond<S: Simd>(simd: S, at: impl Fn(isize, isize) -> Floats<S>) -> [Floats<S>; 3] {
-        let (across, down) = (at(-1, 0) + at(1, 0), at(0, -1) + at(0, 1));
-        let m = at(0, 0).mul_add(-4.0, across + down);
-        let (a, b) = (across - down, ((at(1, 1) + at(-1, -1)) - (at(1, -1) + at(-1, 1))) * 0.5);
-        let sign = splat(simd, 1.0).copysign(m);
-        [a * sign, b * sign, m.abs() + a.mul_add(a, b * b).sqrt()]
+impl VoteRows for CoarseRows<'_> {
+    fn vote(&mut self, y: isize, votes: Votes) {
+        let Self { bars, source, ref columns, .. } = *self;
+        let (top, rows) = self.opened.get_or_insert_with(|| {
+            let wider = columns.start - 2..columns.end + 2;
+            let reduced = Box::new(Reduced::new(source, bars.tone, &bars.smoothing, wider, y));
+            (y, BarRows(bars, Stencil::new(reduced, columns.len().div_ceil(2))))
+        });
+        if (y - *top) % 2 == 0 {
+            rows.vote((y - *top) / 2, self.squares.votes());
+        }
+        self.squares.spread(votes);
     }
+}
 
-    #[inline(always)]
-    fn finish<S: Simd>(_: S, [a, b, peak]: [Floats<S>; 3]) -> [Floats<S>; 2] {
-        // The nudge gives a round blob, which has no direction, that of x.
-        let a = a + 1e-15;
-        let stretch = peak / a.mul_add(a, b * b).sqrt().max(1e-15);
-        [a * stretch, b * stretch]
-    }
+/// A vector in the direction 2θ, and twice the peak.
+#[inline(always)]
+fn bar<S: Simd>(simd: S, [above, level, below]: Neighbours<S>) -> [Floats<S>; 3] {
+    let (across, down) = (level[0] + level[2], above[1] + below[1]);
+    let m = level[1].mul_add(-4.0, across + down);
+    let (a, b) = (across - down, ((above[0] + below[2]) - (above[2] + below[0])) * 0.5);
+    let sign = splat(simd, 1.0).copysign(m);
+    [a * sign, b * sign, m.abs() + a.mul_add(a, b * b).sqrt()]
 }

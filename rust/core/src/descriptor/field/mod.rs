@@ -1,6 +1,7 @@
 //! Fields: what each pixel votes with.
 
 mod bars;
+mod coarse;
 mod differences;
 mod gradient;
 mod stencil;
@@ -10,7 +11,7 @@ use std::ops::Range;
 pub use bars::Bars;
 pub use differences::Differences;
 pub use gradient::{Gradient, Mask};
-pub use stencil::{Stencil, StencilRows};
+pub use stencil::{Neighbours, Stencil};
 
 use super::vote::Votes;
 use crate::image::{Source, Tone};
