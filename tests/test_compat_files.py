@@ -53,12 +53,13 @@ def test_an_object_is_found_by_name(tmp_path):
         hog.save(path, "<b>")
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
 @pytest.mark.parametrize("suffix", [".xml", ".yml", ".json"])
-def test_a_file_saved_by_an_editor_reads_the_same(tmp_path, suffix):
+def test_a_file_saved_by_an_editor_reads_the_same(tmp_path, suffix, newline):
     path = tmp_path / f"a{suffix}"
     model(cv2.HOGDescriptor).save(str(path))
     text = "\n" + path.read_text().replace("gammaCorrection", "GammaCorrection")
-    path.write_text(text, "utf-8-sig", newline="\r\n")
+    path.write_text(text, "utf-8-sig", newline=newline)
     assert_same(HOGDescriptor(filename=path), model(HOGDescriptor))
 
 
@@ -68,7 +69,8 @@ def test_a_file_saved_by_an_editor_reads_the_same(tmp_path, suffix):
         (".xml", lambda text: text[:900], "cut short"),
         (".yml", lambda text: text[:900], "cut short"),
         (".json", lambda text: text[:900], "cut short"),
-        (".yml", lambda text: "", "not a file that"),
+        (".yml", lambda text: "", "empty"),
+        (".yml", lambda text: "a, b", "not a file that"),
         (".yml", lambda text: "- " * 1000, "broken"),
         (".yml", lambda text: text.replace("nbins: 5", "nbins: 6"), "120 weights"),
         (".yml", lambda text: text.replace("nbins: 5", "nbins: five"), "nbins holds 'five'"),

@@ -83,7 +83,7 @@ class HOGDescriptor:
             filename, _winSize = _winSize, None
         layout = (_winSize, _blockSize, _blockStride, _cellSize, _nbins)
         rest = (_derivAperture, _winSigma, _histogramNormType, _L2HysThreshold)
-        options = (*rest, _gammaCorrection, _nlevels, _signedGradient)
+        options: tuple[Any, ...] = (*rest, _gammaCorrection, _nlevels, _signedGradient)
         given = sum(value is not None for value in layout)
         if given == len(layout) and filename is None:
             self._become(Settings(*layout, *options), _NO_WEIGHTS)
@@ -263,7 +263,7 @@ class HOGDescriptor:
         if (points % 1).any():
             raise ValueError("locations must be whole numbers")
         last = np.add(pixels.shape[1::-1], padding) - self.winSize
-        inside = ((points >= np.negative(padding)) & (points <= last)).all(axis=1)
+        inside = np.asarray(((points >= np.negative(padding)) & (points <= last)).all(axis=1))
         return np.where(inside[:, None], points, 0).astype(np.int32), inside
 
     def _scores(

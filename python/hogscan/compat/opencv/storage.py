@@ -77,6 +77,8 @@ def _is_gzipped(path: PathLike) -> bool:
 
 def _objects(text: str) -> Any:
     """The top-level objects by name. Their fields hold text, or lists of it."""
+    if not text:
+        raise ValueError("the file is empty")
     if text.startswith("<"):
         root = ElementTree.fromstring(text)
         return {
@@ -86,7 +88,7 @@ def _objects(text: str) -> Any:
     if text.startswith("{"):
         return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_unique)
     # OpenCV's version line is not YAML.
-    return yaml.load(re.sub(r"(?m)^%YAML.*", "", text), _Loader)
+    return yaml.load(re.sub(r"%YAML[: ]1\.\d", "", text, count=1), _Loader)
 
 
 def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

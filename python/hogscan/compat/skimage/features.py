@@ -97,7 +97,7 @@ def _describe(
     norm: str,
 ) -> NDArray[Any]:
     double = samples.dtype.char != "f"
-    dtype = np.float64 if double else np.float32
+    dtype: Any = np.float64 if double else np.float32
     memory, spoilt = _compiled(bins, cell, block, norm, 1.0).describe(samples, root, double)
     blocks = memory.view(dtype)
     if spoilt is None:

@@ -34,6 +34,7 @@ pub fn group_by_mean_shift(
     let kernels: Vec<_> = hits.map(|(found, scale)| Kernel::new(found, scale)).collect();
     let mut modes: Vec<Point> = Vec::new();
     for end in job.map(&kernels, |kernel| climb(&kernels, kernel.centre))? {
+        job.check()?;
         if !modes.iter().any(|&mode| distance(end, mode) < 1.0) {
             modes.push(end);
         }
