@@ -1,0 +1,119 @@
+"""The boxes from which parts are learned: the objects, and the first stage's right and wrong hits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogscan.boxes import Boxes, centres, iou, sizes
+from hogscan.datasets import Sample
+from hogscan.fusion import Greedy
+from hogscan.model import Hits, Model, Scene
+from hogscan.model.scan import Scanner
+from hogscan.rescoring.parts import Part
+from hogscan.rescoring.parts.part import STRIDE, Places
+from hogscan.training import examples
+from hogscan.training.job import Job
+from hogscan.training.parts.layout import part_boxes
+
+UNKNOWN = -1
+"""The place of a part that nobody has boxed."""
+
+_FLOOR = -1.5
+"""The scan has been fitted to these images, so its false alarms here score unusually low."""
+_RIGHT = 0.6
+_MOST_COPIES = 4
+_NEGATIVES = 20_000
+_WRONG_PER_IMAGE = (10, 300)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Those of one image."""
+
+    sample: Sample
+    grey: bool
+    boxes: Boxes
+    """Mirrored where x0 and x1 are swapped."""
+    scores: NDArray[np.float64]
+    """The first stage's; NaN for the objects' own boxes."""
+    positive: NDArray[np.bool_]
+    places: Places
+    """Candidates × parts: where the annotations put each part, or `UNKNOWN`."""
+
+    def scene(self, parts: Sequence[Part]) -> Scene:
+        return examples.scene_of(self.sample, [part.descriptor for part in parts], grey=self.grey)
+
+
+def gather(
+    model: Model,
+    parts: Sequence[Part],
+    samples: Sequence[Sample],
+    job: Job,
+    *,
+    most_positives: int,
+    mirror: bool,
+    grey: float,
+) -> list[Candidates]:
+    """Each sample's candidates. `grey` is the share of the images with objects to turn grey."""
+    scanner = Scanner([replace(model, floor=min(model.floor, _FLOOR))])
+    room = most_positives / sum(len(sample.objects(model.label)) for sample in samples)
+    copies = int(np.clip(room - 1, 1, _MOST_COPIES))
+    wrong = int(np.clip(_NEGATIVES / len(samples), *_WRONG_PER_IMAGE))
+
+    def of(index: int) -> Candidates:
+        sample, random = samples[index], job.random("part candidates", index)
+        objects = examples.objects_of(sample, model)
+        is_grey = len(objects) > 0 and random.random() < grey
+        scene = examples.scene_of(sample, model.descriptors, grey=is_grey)
+        (hits,) = scanner(scene)
+        for stage in model.stages:
+            hits = stage(scene, hits)
+        hits = hits[np.argsort(-hits.scores, kind="stable")]
+        owners = np.flatnonzero(random.random(len(objects)) < room / (1 + copies))
+        right, matched = _right_hits(hits, objects[owners], copies)
+        false = _wrong_hits(hits, sample, model, wrong)
+        boxes = np.vstack([_as_hits(objects[owners], model), right.xyxy, false.xyxy])
+        scores = np.r_[np.full(len(owners), np.nan), right.scores, false.scores]
+        owners = np.r_[owners, owners[matched]]
+        turned = mirror & (random.random(len(boxes)) < 0.5)
+        boxes[turned] = boxes[turned][:, [2, 1, 0, 3]]
+        places, boxed = np.full((len(boxes), len(parts)), UNKNOWN), part_boxes(sample, model.label)
+        for column, part in zip(places[: len(owners)].T, parts, strict=True):
+            if part.name in boxed:
+                column[:] = _places(part, boxes[: len(owners)], boxed[part.name][owners])
+        positive = np.arange(len(boxes)) < len(owners)
+        return Candidates(sample, is_grey, boxes, scores, positive, places)
+
+    return list(job.map(f"{model.label}: candidates for parts", of, range(len(samples))))
+
+
+def _as_hits(objects: Boxes, model: Model) -> Boxes:
+    """The boxes that a perfect scan would give: of the objects' area, but a component's shape."""
+    shapes = sizes(np.array([each.box for each in model.components]))
+    shapes = shapes[examples.nearest_components(objects, model.components)]
+    zoom = np.sqrt(sizes(objects).prod(axis=1) / shapes.prod(axis=1))[:, None]
+    return np.tile(centres(objects), 2) + np.hstack([-shapes, shapes]) * zoom / 2
+
+
+def _right_hits(hits: Hits, objects: Boxes, count: int) -> tuple[Hits, NDArray[np.intp]]:
+    """The first `count` hits on each object, and which object each is on."""
+    matches = iou(objects, hits.xyxy) >= _RIGHT
+    owners, rows = np.nonzero(matches & (matches.cumsum(axis=1) <= count))
+    return hits[rows], owners
+
+
+def _wrong_hits(hits: Hits, sample: Sample, model: Model, count: int) -> Hits:
+    hits = hits[: 20 * count + 50 * len(sample.labels)]
+    hits = hits[examples.is_background(hits.xyxy, sample, model)]
+    return hits[Greedy(iou=0.5)(hits.xyxy, hits.scores).best[:count]]
+
+
+def _places(part: Part, objects: Boxes, boxes: Boxes) -> Places:
+    """The place nearest to each box's centre. In a mirror, a left hand lies out of its range."""
+    offsets = (centres(boxes) - centres(objects)) / sizes(objects) * part.frame
+    distances = np.linalg.norm(offsets[:, None] - part.offsets, axis=2)
+    distances = np.nan_to_num(distances, nan=math.inf)
+    return np.where(distances.min(axis=1) <= 2 * STRIDE, distances.argmin(axis=1), UNKNOWN)
