@@ -118,8 +118,8 @@ class ClusterSHC(PartFusion):
         centroids, squares = self._clusters[index]
         squares = squares - 2 * centroids.apply(features) + np.square(features).sum(axis=1)[:, None]
         distances = np.sqrt(np.maximum(squares, 0))
-        likeness: Features = np.exp(distances.min(axis=1, keepdims=True) - distances)
-        return likeness / likeness.sum(axis=1, keepdims=True)
+        likeness = np.exp(distances.min(axis=1, keepdims=True) - distances)
+        return np.asarray(likeness / likeness.sum(axis=1, keepdims=True), np.float32)
 
     @cached_property
     def _clusters(self) -> list[tuple["_core.Matrix", Features]]:
@@ -158,5 +158,5 @@ class VSN(PartFusion):
         """A part at place p votes for the centre d with its probability times prior[p − d]."""
         seen = responses.probabilities().reshape(-1, *prior.shape)
         seen = np.pad(seen, [(0, 0), (self.reach,) * 2, (self.reach,) * 2])
-        shifted = sliding_window_view(seen, prior.shape, axis=(1, 2))  # type: ignore[call-overload]
+        shifted = sliding_window_view(seen, prior.shape, axis=(1, 2))
         return np.einsum("nyxij,ij->nyx", shifted, prior)  # type: ignore[no-any-return]

@@ -91,7 +91,7 @@ class Part(Record):
 
     def _in_image(self, objects: Boxes, centre: ArrayLike, size: ArrayLike) -> Boxes:
         zoom = sizes(objects) / self.frame
-        return from_centres(centres(objects) + zoom * centre, zoom * size)
+        return from_centres(centres(objects) + np.multiply(zoom, centre), np.multiply(zoom, size))
 
     @cached_property
     def _scanner(self) -> "_core.scan.Scanner":

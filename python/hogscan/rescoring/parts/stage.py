@@ -13,8 +13,8 @@ from hogscan.rescoring.classifiers import Classifier
 from hogscan.rescoring.parts.fusions import MAX_PARTS, PartFusion
 from hogscan.rescoring.parts.part import Part, Responses
 
-_AT_ONCE = 256
-"""Candidates whose rows are held at one time."""
+_VALUES_AT_ONCE = 2**20
+"""Features held at one time, however many hits there are."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,7 +48,9 @@ class RescoreParts(SecondStage):
 
     def __call__(self, scene: Scene, hits: Hits) -> Hits:
         scores, parts = np.empty(len(hits)), np.empty((len(hits), len(self.parts), 4))
-        for batch in (slice(first, first + _AT_ONCE) for first in range(0, len(hits), _AT_ONCE)):
+        longest = max(part.template.weights.size + len(part.offsets) for part in self.parts)
+        step = 1 + _VALUES_AT_ONCE // max(longest, self.classifier.length)
+        for batch in (slice(first, first + step) for first in range(0, len(hits), step)):
             scores[batch], parts[batch] = self._judge(scene, hits.xyxy[batch])
         return replace(hits, scores=scores + self.carry * hits.scores, parts=parts)
 

@@ -1,4 +1,4 @@
-"""The boxes from which parts are learned: the objects, and the first stage's right and wrong hits."""
+"""The boxes from which parts are learned: the objects, and the model's right and wrong hits."""
 
 import math
 from collections.abc import Sequence
@@ -62,12 +62,13 @@ def gather(
     room = most_positives / sum(len(sample.objects(model.label)) for sample in samples)
     copies = int(np.clip(room - 1, 1, _MOST_COPIES))
     wrong = int(np.clip(_NEGATIVES / len(samples), *_WRONG_PER_IMAGE))
+    motion = any(stage.uses_motion for stage in model.stages)
 
     def of(index: int) -> Candidates:
         sample, random = samples[index], job.random("part candidates", index)
         objects = examples.objects_of(sample, model)
         is_grey = len(objects) > 0 and random.random() < grey
-        scene = examples.scene_of(sample, model.descriptors, grey=is_grey)
+        scene = examples.scene_of(sample, model.descriptors, grey=is_grey, motion=motion)
         (hits,) = scanner(scene)
         for stage in model.stages:
             hits = stage(scene, hits)
@@ -75,7 +76,7 @@ def gather(
         owners = np.flatnonzero(random.random(len(objects)) < room / (1 + copies))
         right, matched = _right_hits(hits, objects[owners], copies)
         false = _wrong_hits(hits, sample, model, wrong)
-        boxes = np.vstack([_as_hits(objects[owners], model), right.xyxy, false.xyxy])
+        boxes = np.vstack([objects[owners], right.xyxy, false.xyxy])
         scores = np.r_[np.full(len(owners), np.nan), right.scores, false.scores]
         owners = np.r_[owners, owners[matched]]
         turned = mirror & (random.random(len(boxes)) < 0.5)
@@ -88,14 +89,6 @@ def gather(
         return Candidates(sample, is_grey, boxes, scores, positive, places)
 
     return list(job.map(f"{model.label}: candidates for parts", of, range(len(samples))))
-
-
-def _as_hits(objects: Boxes, model: Model) -> Boxes:
-    """The boxes that a perfect scan would give: of the objects' area, but a component's shape."""
-    shapes = sizes(np.array([each.box for each in model.components]))
-    shapes = shapes[examples.nearest_components(objects, model.components)]
-    zoom = np.sqrt(sizes(objects).prod(axis=1) / shapes.prod(axis=1))[:, None]
-    return np.tile(centres(objects), 2) + np.hstack([-shapes, shapes]) * zoom / 2
 
 
 def _right_hits(hits: Hits, objects: Boxes, count: int) -> tuple[Hits, NDArray[np.intp]]:

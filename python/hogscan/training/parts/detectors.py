@@ -17,13 +17,11 @@ from hogscan.training.folds import folds
 from hogscan.training.job import Job
 from hogscan.training.parts.candidates import UNKNOWN, Candidates
 from hogscan.training.pool import Pool
-from hogscan.training.svm import Hyperplane, fit_svm
+from hogscan.training.student import Student
 
-_POSITIVE_WEIGHT = 1000
-"""However few the positives are, together they count as this many examples."""
 _FIRST_NEGATIVES = 4
 """Before there is a detector to tell the hard negatives, one in this many is used."""
-_TOLERANCE = 1e-3
+_APPEARANCES = 2000
 
 
 class Learned(NamedTuple):
@@ -31,7 +29,7 @@ class Learned(NamedTuple):
     responses: list[list[Scores]]
     """By image and part: the candidates' scores, from a refit that has not seen that image."""
     appearances: list[Features]
-    """For each part, the descriptors of its positives."""
+    """For each part, the descriptors of some of its positives."""
 
 
 def row_length(parts: Sequence[Part]) -> int:
@@ -48,31 +46,43 @@ def learn_parts(
 ) -> Learned:
     # The solver's copy of the rows that it works on may need as much again.
     share = job.memory // (2 * row_length(blanks))
-    students = [_Student(part, share * part.template.weights.size, cost) for part in blanks]
+    students = [_PartStudent(part, share * part.template.weights.size) for part in blanks]
+    parts = list(blanks)
     for number in range(rounds + 1):
-        for positive in (True, False):
+        row = 0
+        for positive, kind in ((True, "objects"), (False, "false alarms")):
             indices = [i for i, image in enumerate(images) if (image.positive == positive).any()]
-            title = f"{label}: parts {'of objects' if positive else 'in background'}, {number + 1}"
-            look = partial(_examples, [each.part for each in students], positive, number == 0)
+            look = partial(_examples, parts, positive, number == 0)
+            title = f"{label}: parts of {kind}, round {number + 1}"
             found = job.map(title, look, [images[index] for index in indices])
-            for index, rows in zip(indices, found, strict=True):
-                for student, (features, scores) in zip(students, rows, strict=True):
-                    student.add(features, scores, positive, index)
+            for index, examples in zip(indices, found, strict=True):
+                for student, (features, scores) in zip(students, examples, strict=True):
+                    if positive and number:
+                        student.realign(row, features)
+                    else:
+                        student.pool.add(features, positive, index, scores)
+                row += len(features)
         for student in students:
-            student.fit()
+            student.fit() if number else student.begin(cost)
+        parts = [student.part() for student in students]
     responses = _unseen_responses(students, images, label, job)
-    positive = np.concatenate([image.positive for image in images])
+    labels = np.concatenate([image.positive for image in images])
     parts = [
-        replace(student.part, calibration=platt(np.vstack(scores).max(axis=1), positive))
-        for student, scores in zip(students, zip(*responses, strict=True), strict=True)
+        replace(part, calibration=platt(np.vstack(scores).max(axis=1), labels))
+        for part, scores in zip(parts, zip(*responses, strict=True), strict=True)
     ]
-    return Learned(parts, responses, [student.positives() for student in students])
+    return Learned(parts, responses, [_some_positives(student.pool) for student in students])
+
+
+def _some_positives(pool: Pool) -> Features:
+    rows = np.flatnonzero(pool.positive)
+    return pool.features[rows[:: 1 + len(rows) // _APPEARANCES]]
 
 
 def _examples(
     parts: Sequence[Part], positive: bool, blank: bool, image: Candidates
 ) -> list[tuple[Features, Scores]]:
-    """Each part's examples: where it is boxed, else where it scores best, else its nominal place."""
+    """Each part's examples: where it is boxed, else at its best or, at first, nominal place."""
     scene, found = image.scene(parts), []
     rows = np.flatnonzero(image.positive == positive)
     rows = rows[::_FIRST_NEGATIVES] if blank and not positive else rows
@@ -88,12 +98,12 @@ def _examples(
 
 
 def _unseen_responses(
-    students: Sequence["_Student"], images: Sequence[Candidates], label: str, job: Job
+    students: Sequence["_PartStudent"], images: Sequence[Candidates], label: str, job: Job
 ) -> list[list[Scores]]:
     """A fusion that saw the scores of training examples would trust the most overfitted part."""
-    judges = [[student.part for student in students]] * len(images)
+    judges = [[student.part() for student in students]] * len(images)
     for fold in folds([image.sample for image in images], label):
-        refitted = [student.without(fold.left_out) for student in students]
+        refitted = [student.part(fold.left_out) for student in students]
         for index in fold.held_out:
             judges[index] = refitted
 
@@ -104,44 +114,22 @@ def _unseen_responses(
     return list(job.map(f"{label}: responses of parts", respond, range(len(images))))
 
 
-class _Student:
+class _PartStudent(Student):
     """One part's examples, positives first, and its latest fit to them."""
 
-    def __init__(self, blank: Part, memory: int, cost: float) -> None:
-        self.part, self._cost = blank, cost
-        self._pool = Pool(blank.template.weights.size, memory)
-        self._plane: Hyperplane | None = None
-        self._realigned = 0
+    def __init__(self, blank: Part, memory: int) -> None:
+        super().__init__(blank.template.weights.size, memory)
+        self._blank = blank
 
-    def add(self, features: Features, scores: Scores, positive: bool, source: int) -> None:
-        """After a fit the same positives come again, and take the place of their old rows."""
-        if positive and self._plane is not None:
-            self._pool.features[self._realigned :][: len(features)] = features
-            self._realigned += len(features)
-        else:
-            self._pool.add(features, positive, source, scores)
+    def realign(self, first: int, features: Features) -> None:
+        """Replaces positives, from row `first` on."""
+        self.pool.features[first : first + len(features)] = features
 
-    def positives(self) -> Features:
-        return self._pool.features[self._pool.positive]
-
-    def fit(self) -> None:
-        if self._plane is None:
-            some = self._pool.features[:: 1 + len(self._pool) // 256]
-            self._cost /= max(float(some.var(axis=0).sum()), 1e-12)
-        self._plane, self._realigned = self._solve(np.ones(len(self._pool), bool)), 0
-        self._pool.scores[:] = self._plane(self._pool.features)
-        self.part = self._with(self._plane)
-
-    def without(self, sources: NDArray[np.intp]) -> Part:
-        kept = ~np.isin(self._pool.sources, sources)
-        both = len(set(self._pool.positive[kept])) == 2
-        return self._with(self._solve(kept)) if both else self.part
-
-    def _solve(self, kept: NDArray[np.bool_]) -> Hyperplane:
-        positive = self._pool.positive
-        costs = self._cost * np.where(positive, max(1, _POSITIVE_WEIGHT / positive.sum()), 1)
-        return fit_svm(self._pool.features, positive, costs * kept, self._plane, _TOLERANCE)
-
-    def _with(self, plane: Hyperplane) -> Part:
-        template = replace(self.part.template, weights=plane.weights, bias=plane.bias)
-        return replace(self.part, template=template)
+    def part(self, left_out: NDArray[np.intp] | None = None) -> Part:
+        """As last fitted, or as refitted without some images where the others can teach it."""
+        plane = self.plane
+        if left_out is not None:
+            others = self.pool.positive[~np.isin(self.pool.sources, left_out)]
+            plane = self.without(left_out) if len(set(others)) == 2 else plane
+        template = replace(self._blank.template, weights=plane.weights, bias=plane.bias)
+        return replace(self._blank, template=template)

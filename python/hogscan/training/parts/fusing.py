@@ -1,7 +1,7 @@
 """The linear SVM that combines the parts (7.2)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +22,11 @@ from hogscan.rescoring.parts import (
 from hogscan.training.job import Job
 from hogscan.training.parts.candidates import Candidates
 from hogscan.training.parts.detectors import Learned
-from hogscan.training.pool import Pool
-from hogscan.training.svm import fit_svm
+from hogscan.training.student import Student
 
 FUSIONS = ("ACC", "FVACC", "DSHC", "SSHC", "cluster-SSHC", "VSN")
 
 _CLUSTERS = 10
-_MOST_CLUSTERED = 2000
 _COST = 0.3
 
 
@@ -41,24 +39,25 @@ def fusion_named(name: str, learned: Learned, images: Sequence[Candidates], job:
     return {"ACC": ACC(), "FVACC": FVACC(), "DSHC": SHC(None), "SSHC": SHC(3)}[name]
 
 
-def fit_stage(
+def fit_stages(
     fusion: PartFusion,
+    roots: Sequence[bool],
     learned: Learned,
     images: Sequence[Candidates],
-    root: bool,
     label: str,
     job: Job,
-) -> RescoreParts:
-    """With `root`, the first stage's score is one more feature."""
+) -> Iterator[RescoreParts]:
+    """A stage for each of `roots`. Where that is true, the earlier score is one more feature."""
 
     def rows_of(index: int) -> Features:
         image = images[index]
         scene, hits = image.scene(learned.parts), ~np.isnan(image.scores)
         pairs = zip(learned.parts, learned.responses[index], strict=True)
         rows = fusion([Responses(part, scene, image.boxes[hits], of[hits]) for part, of in pairs])
-        return np.column_stack([rows, image.scores[hits].astype(np.float32) * root])
+        return np.column_stack([rows, image.scores[hits].astype(np.float32)])
 
-    pool = Pool(fusion.length(learned.parts) + 1, job.memory // 2)
+    student = Student(fusion.length(learned.parts) + 1, job.memory // 2)
+    pool = student.pool
     for index, rows in enumerate(job.map(f"{label}: fusing parts", rows_of, range(len(images)))):
         scores = images[index].scores
         scores, positive = scores[~np.isnan(scores)], images[index].positive[~np.isnan(scores)]
@@ -66,21 +65,24 @@ def fit_stage(
         pool.add(rows[~positive], False, index, scores[~positive])
     if len(set(pool.positive)) < 2:
         raise DatasetError(f"parts need both right and wrong hits for {label!r}; add more images")
-    spread = float(pool.features[:: 1 + len(pool) // 256].var(axis=0).sum())
-    weights, bias = fit_svm(pool.features, pool.positive, _COST / max(spread, 1e-12))
-    return RescoreParts(
-        parts=tuple(learned.parts),
-        fusion=fusion,
-        classifier=LinearScore(weights[:-1], bias),
-        carry=max(float(weights[-1]), 0),
-    )
+    earlier = pool.features[:, -1].copy()
+    for root in roots:
+        pool.features[:, -1] = earlier * root
+        student.begin(_COST)
+        weights, bias = student.plane
+        yield RescoreParts(
+            parts=tuple(learned.parts),
+            fusion=fusion,
+            classifier=LinearScore(weights[:-1], bias),
+            carry=max(float(weights[-1]), 0) * root,
+        )
 
 
 def _centroids(appearances: Features, job: Job) -> NDArray[np.float16]:
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
-    some = np.unique(appearances[:: 1 + len(appearances) // _MOST_CLUSTERED], axis=0)
+    some = np.unique(appearances, axis=0)
     seed = int(job.random("clusters").integers(2**31))
     # OpenMP's sums would depend on the number of threads.
     with threadpool_limits(1):

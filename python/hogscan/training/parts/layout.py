@@ -65,18 +65,20 @@ def nominal_parts(model: Model) -> list[Part]:
     frame = _frame(model)
     size = frame / tiles
     return [
-        blank_part(name, FINE, _window(size), size, frame, size * (x, y) + (size - frame) / 2, (2, 2))
+        blank_part(
+            name, FINE, _window(size), size, frame, size * (x, y) + (size - frame) / 2, (2, 2)
+        )
         for name, (y, x) in zip(names, np.ndindex(tiles[::-1]), strict=True)
     ]
 
 
 def boxed_parts(model: Model, samples: Sequence[Sample]) -> list[Part]:
     """The parts that the samples box most often, each with the size and range that they show."""
-    frame, seen = _frame(model), defaultdict(list)
+    frame = _frame(model)
+    seen: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
     for sample in samples:
         objects = sample.objects(model.label)
-        # A hit has its component's shape, and matches its object in area.
-        zoom = np.sqrt(sizes(objects).prod(axis=1, keepdims=True) / frame.prod())
+        zoom = np.tile(sizes(objects) / frame, 2)
         for name, boxes in part_boxes(sample, model.label).items():
             framed = np.hstack([centres(boxes) - centres(objects), sizes(boxes)]) / zoom
             seen[name].extend(framed[np.isfinite(framed).all(axis=1)])
