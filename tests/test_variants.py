@@ -177,6 +177,21 @@ def test_a_saved_detector_scans_with_the_scores_of_its_descriptor(descriptor, tm
 
 
 @pytest.mark.parametrize("descriptor", DEFAULTS, ids=name)
+def test_each_can_be_trained(descriptor):
+    def scene(seed):
+        image, (x, y) = (
+            picture(seed, 88, 96, 1) // 4,
+            np.random.default_rng(seed).integers(8, 48, 2),
+        )
+        image[y : y + 32, x : x + 32] += 150
+        return image, [(x, y, x + 32, y + 32)]
+
+    data = hogscan.Dataset.from_arrays(*zip(*map(scene, range(8)), strict=True))
+    detector = hogscan.train(data[:4], descriptor=descriptor, window=48, passes=1, progress=False)
+    assert hogscan.evaluate(detector, data[4:]).average_precision > 0.9
+
+
+@pytest.mark.parametrize("descriptor", DEFAULTS, ids=name)
 def test_a_flat_image_has_no_features(descriptor):
     assert abs(descriptor(np.full((40, 40, 3), (9, 99, 199), np.uint8))).max() < 1e-5
 

@@ -1,0 +1,1 @@
+"""The thesis's experiments on people, run again: python -m benches.study"""
