@@ -65,7 +65,9 @@ def test_a_person_window_has_the_blocks_of_section_6_4():
 @pytest.mark.parametrize("descriptor", ON_FLOW, ids=name)
 def test_adding_a_pan_to_the_flow_changes_nothing(descriptor):
     flow, pan = random_flow(), np.float32([7.25, -3.5])
-    np.testing.assert_allclose(descriptor.from_flow(flow + pan), descriptor.from_flow(flow), 0, 1e-4)
+    np.testing.assert_allclose(
+        descriptor.from_flow(flow + pan), descriptor.from_flow(flow), 0, 1e-4
+    )
     assert np.abs(descriptor.from_flow(0 * flow + pan)).max() < 1e-4
 
 

@@ -1,6 +1,6 @@
 """Everything that is known about finding one kind of object."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -144,7 +144,4 @@ class Model(Record):
         return (self.descriptor, *(each for stage in self.stages for each in stage.descriptors))
 
     def fuse(self, hits: Hits) -> Hits:
-        for fusion in self.fusion:
-            fused = fusion(hits.xyxy, hits.scores)
-            hits = replace(hits[fused.best], xyxy=fused.xyxy, scores=fused.scores)
-        return hits
+        return hits.fused(self.fusion)

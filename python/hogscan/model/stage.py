@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hogscan._core import descriptor as _core
 from hogscan.boxes import Boxes
 from hogscan.descriptors import Descriptor, Features
+from hogscan.fusion import Fusion
 from hogscan.images import ImageLike, load_image
 from hogscan.records import Record, Size
 
@@ -25,7 +26,11 @@ class Scene:
         extractors = [descriptor.extractor for descriptor in descriptors]
         self.pyramid = _core.Pyramid(load_image(image), extractors)
         self.size: Size = self.pyramid.size
-        self.previous = previous.pyramid if previous and previous.size == self.size else None
+        before = previous if previous and previous.size == self.size else None
+        self.previous = before.pyramid if before else None
+        self.notes: dict[object, Any] = {}
+        """What stages leave for each other, and for themselves at the next frame."""
+        self.previous_notes: dict[object, Any] = before.notes if before else {}
 
     def describe(self, descriptor: Descriptor, windows: Boxes, size: Size) -> Features:
         """One row of features for each window, resampled to `size`. Swapped x0 and x1 mirror."""
@@ -50,6 +55,13 @@ class Hits:
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Hits":
         parts = None if self.parts is None else self.parts[rows]
         return Hits(self.xyxy[rows], self.scores[rows], self.components[rows], parts)
+
+    def fused(self, steps: Iterable[Fusion]) -> "Hits":
+        hits = self
+        for fusion in steps:
+            fused = fusion(hits.xyxy, hits.scores)
+            hits = replace(hits[fused.best], xyxy=fused.xyxy, scores=fused.scores)
+        return hits
 
 
 class SecondStage(Record, ABC):

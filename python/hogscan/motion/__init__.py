@@ -1,5 +1,20 @@
 """Motion descriptors, and the second stages that use them."""
 
 from hogscan.motion.descriptors import MBH, IMHcd, IMHdiff, IMHmd, IMHwd, MotionDescriptor, STDiff
+from hogscan.motion.persistence import Persistence
+from hogscan.motion.stages import Fuse, MotionFeatures, VideoFeatures, VideoRescore
 
-__all__ = ["MBH", "IMHcd", "IMHdiff", "IMHmd", "IMHwd", "MotionDescriptor", "STDiff"]
+__all__ = [
+    "MBH",
+    "Fuse",
+    "IMHcd",
+    "IMHdiff",
+    "IMHmd",
+    "IMHwd",
+    "MotionDescriptor",
+    "MotionFeatures",
+    "Persistence",
+    "STDiff",
+    "VideoFeatures",
+    "VideoRescore",
+]

@@ -184,6 +184,8 @@ class FlowDescriptor(MotionDescriptor):
 class MBH(FlowDescriptor):
     """Motion boundary histograms: the gradients of dx, then of dy, in 2×2 cells each."""
 
+    epsilon: float = 0.02
+
     def _histograms(self) -> list[Stage]:
         across, down = _centred(1, 0), _centred(0, 1)
         return self._like_hog([self._field(_addends(c, across), _addends(c, down)) for c in (0, 1)])
@@ -196,6 +198,7 @@ class IMHdiff(FlowDescriptor):
     reach: the vectors compared are this many pixels to either side.
     """
 
+    epsilon: float = 0.02
     reach: int = 1
 
     def __post_init__(self) -> None:
