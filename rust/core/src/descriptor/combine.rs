@@ -3,6 +3,7 @@
 use super::{Descriptor, FeatureRows, Layout, MAX_BLOCK, MAX_FEATURES, RecentBlocks, Region};
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
+use crate::simd::*;
 use crate::{Result, ensure, vectorised};
 
 /// Blocks that each gather `count` inner blocks, row by row, and lie `step` inner blocks apart.
@@ -94,19 +95,32 @@ struct GroupedRows<'a> {
 
 impl FeatureRows for GroupedRows<'_> {
     fn next(&mut self, out: &mut [f32]) {
+        self.inner.read_to(self.top + self.grouped.count.height);
+        vectorised!(simd => self.gather(simd, out));
+        self.top += self.grouped.step.height;
+    }
+}
+
+impl GroupedRows<'_> {
+    #[inline(always)]
+    fn gather<S: Simd>(&self, simd: S, out: &mut [f32]) {
         let (count, step, width) = (self.grouped.count, self.grouped.step, self.region.grid.width);
-        self.inner.read_to(self.top + count.height);
         let mut outs = out.chunks_exact_mut(self.region.pitch());
         for row in self.top..self.top + count.height {
             for column in 0..count.width {
-                for (plane, out) in
-                    self.inner.row(row).chunks_exact(self.inner.pitch).zip(&mut outs)
-                {
-                    vectorised!(_simd => take_every(step.width, &plane[column..], &mut out[..width]));
+                let planes = self.inner.row(row).chunks_exact(self.inner.pitch);
+                for (plane, out) in planes.zip(&mut outs) {
+                    if step.width == 1 {
+                        // Whole vectors: a call to copy a few floats would cost more than the copy.
+                        for x in (0..width).step_by(lanes::<S>()) {
+                            store(load(simd, plane, column + x), out, x);
+                        }
+                    } else {
+                        take_every(step.width, &plane[column..], &mut out[..width]);
+                    }
                 }
             }
         }
-        self.top += step.height;
     }
 }
 

@@ -1,7 +1,6 @@
 //! The kernel density estimate (5.1) over position and log scale, and its mean shift (5.7).
 
 use super::index::{FANOUT, Index};
-use super::ones;
 use crate::simd::*;
 use crate::vectorised;
 

@@ -4,7 +4,7 @@ use fearless_simd::f64x8;
 use serde::Deserialize;
 
 use super::index::{Bounds, FANOUT, Index};
-use super::{Fused, ones, ranking};
+use super::{Fused, ranking};
 use crate::geometry::Rect;
 use crate::simd::*;
 use crate::{Job, Result, ensure, vectorised};

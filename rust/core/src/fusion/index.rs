@@ -1,6 +1,6 @@
 //! A packed R-tree whose nodes are tested a vector at a time.
 
-use super::{ones, order_by, sortable};
+use super::{order_by, sortable};
 use crate::simd::*;
 
 /// The children of a node, and the items of a leaf.

@@ -47,12 +47,14 @@ impl Source for Extended<'_> {
         let (first, last) = (ends.chain(outside.iter().copied()))
             .fold((width - 1, 0), |(first, last), (_, x)| (x.min(first), x.max(last)));
         let needed = first..last + 1;
+        let fits =
+            needed.len() == inside.len() && image.channels(tone) == image.channels(Tone::default());
         Box::new(ExtendedRows {
             image,
             border,
             tone,
             pitch: pitch(columns.len()),
-            scratch: Buffer::zeroed(MAX_CHANNELS * pitch(needed.len())),
+            scratch: (!fits).then(|| Buffer::zeroed(MAX_CHANNELS * pitch(needed.len()))),
             inside: (at(inside.start).0, at(inside.start).1.clamp(first, last), inside.len()),
             outside,
             needed,
@@ -67,7 +69,8 @@ struct ExtendedRows<'a> {
     pitch: usize,
     /// The image columns that the row is made of.
     needed: Range<usize>,
-    scratch: Buffer<f32>,
+    /// Room for them, unless they can be read straight into their places.
+    scratch: Option<Buffer<f32>>,
     /// The run within the image: its place in the row, its first image column, and its length.
     inside: (usize, usize, usize),
     /// Each other pixel's place in the row and image column.
@@ -81,16 +84,22 @@ impl Rows for ExtendedRows<'_> {
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
         let y = self.border.index(y, self.image.size().height);
-        let (first, scratch_pitch) = (self.needed.start, pitch(self.needed.len()));
-        self.image.read(y, self.needed.clone(), self.tone, &mut self.scratch, scratch_pitch);
-        for channel in 0..self.channels() {
-            let pixels = &self.scratch[channel * scratch_pitch..];
-            let out = &mut out[channel * self.pitch..];
-            let (place, column, len) = self.inside;
-            out[place..][..len].copy_from_slice(&pixels[column - first..][..len]);
-            for &(place, column) in &self.outside {
-                out[place] = pixels[column - first];
+        let (channels, first, (place, column, len)) =
+            (self.channels(), self.needed.start, self.inside);
+        let Some(scratch) = &mut self.scratch else {
+            self.image.read(y, self.needed.clone(), self.tone, &mut out[place..], self.pitch);
+            for out in out.chunks_mut(self.pitch).take(channels) {
+                self.outside.iter().for_each(|&(to, column)| out[to] = out[place + column - first]);
             }
+            return;
+        };
+        let scratch_pitch = pitch(self.needed.len());
+        self.image.read(y, self.needed.clone(), self.tone, scratch, scratch_pitch);
+        for (out, pixels) in
+            out.chunks_mut(self.pitch).zip(scratch.chunks(scratch_pitch)).take(channels)
+        {
+            out[place..][..len].copy_from_slice(&pixels[column - first..][..len]);
+            self.outside.iter().for_each(|&(to, column)| out[to] = pixels[column - first]);
         }
     }
 }

@@ -11,7 +11,7 @@ mod tone;
 pub use border::{Border, Extended};
 pub use pixels::{Image, Samples};
 pub use pyramid::{Octave, Pyramid, View};
-pub use resample::{Resampler, Tap};
+pub use resample::{Finish, Resampler, Tap};
 pub use smooth::open_smoothed;
 pub use source::{MAX_CHANNELS, RecentRows, Rows, Source};
 pub use tone::{Colour, Gamma, Tone};

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::tone::{Colour, Tone};
+use fearless_simd::{f32x8, i32x8, u8x16, u32x8};
+
+use super::tone::{Colour, Gamma, Tone};
 use crate::geometry::Size;
-use crate::simd::padded;
+use crate::simd::*;
 use crate::{Result, ensure, vectorised};
 
 /// Integers run from zero to their largest value, and floats from 0 to 1.
@@ -59,21 +61,69 @@ impl<'a> Image<'a> {
     /// Writes part of row `y` to `out`, one channel every `pitch` floats, white being
     /// [`Tone::white`].
     ///
-    /// `out` needs room for three channels of whole vectors, even when the result has one.
+    /// `out` needs room for whole vectors of the image's own channels, even when the result is grey.
     pub fn read(&self, y: usize, columns: Range<usize>, tone: Tone, out: &mut [f32], pitch: usize) {
         let [row_step, step, channel_step] = self.strides;
         let first = self.origin as isize + y as isize * row_step + columns.start as isize * step;
-        for channel in 0..self.channels {
-            let start = (first + channel as isize * channel_step) as usize;
-            let out = &mut out[channel * pitch..][..columns.len()];
-            vectorised!(_simd => match self.samples {
-                Samples::U8(all) => gather(all, start, step, out, |v| v as f32),
-                Samples::U16(all) => gather(all, start, step, out, |v| v as f32 / 257.0),
-                Samples::F32(all) => gather(all, start, step, out, |v| v * 255.0),
-                Samples::F64(all) => gather(all, start, step, out, |v| (v * 255.0) as f32),
+        let (len, first) = (columns.len(), first as usize);
+        let starts = [0, 1, 2].map(|channel| first.wrapping_add_signed(channel * channel_step));
+        let starts = &starts[..self.channels];
+        if let Samples::U8(all) = self.samples
+            && let Some(bytes) = PackedRow::new(all, starts, step, len)
+        {
+            // The commonest compression is done on the way, where its slow roots hide the rest.
+            let root = tone == Tone { colour: Colour::Rgb, gamma: Gamma::Sqrt };
+            vectorised!(simd => bytes.unpack(simd, root, out, pitch));
+            if root {
+                return;
+            }
+        } else {
+            vectorised!(_simd => for (&start, out) in starts.iter().zip(out.chunks_mut(pitch)) {
+                let out = &mut out[..len];
+                match self.samples {
+                    Samples::U8(all) => gather(all, start, step, out, |v| v as f32),
+                    Samples::U16(all) => gather(all, start, step, out, |v| v as f32 / 257.0),
+                    Samples::F32(all) => gather(all, start, step, out, |v| v * 255.0),
+                    Samples::F64(all) => gather(all, start, step, out, |v| (v * 255.0) as f32),
+                }
             });
         }
-        tone.apply(out, self.channels, pitch, padded(columns.len()));
+        tone.apply(out, self.channels, pitch, padded(len));
+    }
+}
+
+/// A row of 8-bit colour pixels that lie side by side, with their channels in any order.
+struct PackedRow<'a> {
+    row: &'a [u8],
+    step: usize,
+    /// Where each channel lies in a pixel.
+    offsets: [usize; 3],
+    len: usize,
+}
+
+impl<'a> PackedRow<'a> {
+    /// None for other layouts, and where whole loads would pass the end of the image.
+    fn new(all: &'a [u8], starts: &[usize], step: isize, len: usize) -> Option<Self> {
+        let starts = <[usize; 3]>::try_from(starts).ok().filter(|_| step == 3 || step == 4)?;
+        let (first, step) = (starts.into_iter().min()?, step as usize);
+        let offsets = starts.map(|start| start - first);
+        let row = all.get(first..first + len.next_multiple_of(8) * step + 4)?;
+        offsets.iter().all(|&offset| offset < step).then_some(Self { row, step, offsets, len })
+    }
+
+    #[inline(always)]
+    fn unpack<S: Simd>(&self, simd: S, root: bool, out: &mut [f32], pitch: usize) {
+        let pixels = u32x8::load_array(simd, [0, 1, 2, 3, 0, 1, 2, 3]) * self.step as u32;
+        for x in (0..self.len).step_by(8) {
+            let front = u8x16::from_slice(simd, &self.row[x * self.step..][..16]);
+            let bytes =
+                front.combine(u8x16::from_slice(simd, &self.row[(x + 4) * self.step..][..16]));
+            for (channel, offset) in self.offsets.into_iter().enumerate() {
+                let picked = bytes.swizzle_dyn_within_blocks((pixels + offset as u32).to_bytes());
+                let values: f32x8<S> = (picked.bitcast::<i32x8<S>>() & 0xff).to_float();
+                store(if root { values.sqrt() } else { values }, out, channel * pitch + x);
+            }
+        }
     }
 }
 

@@ -31,17 +31,18 @@ impl Tap {
 #[repr(C, align(64))]
 struct Group {
     weights: [i16; 16],
-    /// If compact, where each pair's bytes lie among the eight pixels loaded for its half of the
-    /// group. Otherwise each pair's index.
+    /// Where each pair's bytes lie among the eight pixels loaded for it, or, where each pair is
+    /// loaded alone, its index.
     picks: [u32; 8],
 }
 
 pub struct Resampler<'a, Down> {
     octave: &'a Octave,
     groups: Vec<Group>,
-    /// The first of those eight pixels for each half. Empty unless the groups are compact: unless
-    /// every four outputs draw on eight neighbouring pixels, as they do down to half size.
-    starts: Vec<[u32; 2]>,
+    /// How many outputs one load of eight pixels serves: 4 down to half size, 2 down to a sixth.
+    run: usize,
+    /// The first pixel of each such load.
+    starts: Vec<[u32; 4]>,
     pitch: usize,
     down: Down,
 }
@@ -61,26 +62,50 @@ impl<'a, Down: Fn(isize) -> Tap> Resampler<'a, Down> {
             }
             groups.push(group);
         }
-        let starts = compact(&mut groups);
-        Self { octave, groups, starts, pitch, down }
+        let near = |run: &[u32]| run.iter().all(|index| index - least(run) < 7);
+        let serves = |run: &usize| groups.iter().all(|group| group.picks.chunks(*run).all(near));
+        let run = [4, 2].into_iter().find(serves).unwrap_or(1);
+        let starts = groups.iter_mut().map(|group| group.share_loads(run)).collect();
+        Self { octave, groups, run, starts, pitch, down }
+    }
+
+    /// [`Rows::read`], with a last step that then overlaps the rest of the work.
+    pub fn read_with(&self, y: isize, out: &mut [f32], finish: impl Finish) {
+        let Self { octave, ref groups, run, ref starts, pitch, ref down } = *self;
+        Blend { octave, groups, starts, pitch, tap: down(y) }.write(run, out, finish);
     }
 }
 
-/// Turns indices into byte shuffles and gives their starts, if every group allows it.
-fn compact(groups: &mut [Group]) -> Vec<[u32; 2]> {
-    let start = |half: &[u32]| half.iter().copied().fold(u32::MAX, u32::min);
-    let near = |half: &[u32]| half.iter().copied().fold(0, u32::max) - start(half) < 7;
-    if !groups.iter().all(|group| near(&group.picks[..4]) && near(&group.picks[4..])) {
-        return Vec::new();
+/// What happens to resampled pixels before they are stored.
+pub trait Finish: Copy {
+    fn apply<S: Simd>(self, pixels: f32x8<S>) -> f32x8<S>;
+}
+
+impl Finish for () {
+    #[inline(always)]
+    fn apply<S: Simd>(self, pixels: f32x8<S>) -> f32x8<S> {
+        pixels
     }
-    let shuffle = |Group { picks, .. }: &mut Group| {
-        let starts = [start(&picks[..4]), start(&picks[4..])];
-        for (lane, pick) in picks.iter_mut().enumerate() {
-            *pick = (0x0302_0100 + 0x0202_0202 * (*pick - starts[lane / 4])).to_le();
+}
+
+fn least(indices: &[u32]) -> u32 {
+    indices.iter().copied().fold(u32::MAX, u32::min)
+}
+
+impl Group {
+    /// Turns indices into byte shuffles, and gives the start of each run's load.
+    fn share_loads(&mut self, run: usize) -> [u32; 4] {
+        let mut starts = [0; 4];
+        if run > 1 {
+            for (picks, start) in self.picks.chunks_mut(run).zip(&mut starts) {
+                *start = least(picks);
+                for pick in picks {
+                    *pick = (0x0302_0100 + 0x0202_0202 * (*pick - *start)).to_le();
+                }
+            }
         }
         starts
-    };
-    groups.iter_mut().map(shuffle).collect()
+    }
 }
 
 impl<Down: Fn(isize) -> Tap> Rows for Resampler<'_, Down> {
@@ -89,8 +114,7 @@ impl<Down: Fn(isize) -> Tap> Rows for Resampler<'_, Down> {
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
-        let Self { octave, groups, starts, pitch, down } = self;
-        Blend { octave, groups, starts, pitch: *pitch, tap: down(y) }.write(out);
+        self.read_with(y, out, ());
     }
 }
 
@@ -99,38 +123,43 @@ impl<Down: Fn(isize) -> Tap> Rows for Resampler<'_, Down> {
 struct Blend<'a> {
     octave: &'a Octave,
     groups: &'a [Group],
-    starts: &'a [[u32; 2]],
+    starts: &'a [[u32; 4]],
     pitch: usize,
     tap: Tap,
 }
 
 impl Blend<'_> {
-    fn write(self, out: &mut [f32]) {
-        vectorised!(simd => match (self.octave.channels, self.starts.is_empty()) {
-            (1, false) => self.blend::<_, 1, true>(simd, out),
-            (1, true) => self.blend::<_, 1, false>(simd, out),
-            (_, false) => self.blend::<_, 3, true>(simd, out),
-            (_, true) => self.blend::<_, 3, false>(simd, out),
+    fn write(self, run: usize, out: &mut [f32], finish: impl Finish) {
+        vectorised!(simd => match (self.octave.channels, run) {
+            (1, 4) => self.blend::<_, 1, 4>(simd, out, finish),
+            (1, 2) => self.blend::<_, 1, 2>(simd, out, finish),
+            (1, _) => self.blend::<_, 1, 1>(simd, out, finish),
+            (_, 4) => self.blend::<_, 3, 4>(simd, out, finish),
+            (_, 2) => self.blend::<_, 3, 2>(simd, out, finish),
+            (_, _) => self.blend::<_, 3, 1>(simd, out, finish),
         })
     }
 
     #[inline(always)]
-    fn blend<S: Simd, const CHANNELS: usize, const COMPACT: bool>(self, simd: S, out: &mut [f32]) {
+    fn blend<S: Simd, const CHANNELS: usize, const RUN: usize>(
+        self,
+        simd: S,
+        out: &mut [f32],
+        finish: impl Finish,
+    ) {
         let Self { octave, groups, starts, pitch, tap } = self;
         let below = (tap.index + 1).min(octave.size.height - 1);
         let tops: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(tap.index, channel));
         let bottoms: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(below, channel));
         let unit = octave.unit / ONE;
         assert!((CHANNELS - 1) * pitch + 8 * groups.len() <= out.len());
-        let starts = if COMPACT { &starts[..groups.len()] } else { starts };
-        for (index, &group) in groups.iter().enumerate() {
-            let (group, starts) = (&group, COMPACT.then(|| starts[index]));
+        for (index, (&group, &starts)) in groups.iter().zip(starts).enumerate() {
             for channel in 0..CHANNELS {
-                let top = blend_across(simd, tops[channel], group, starts);
-                let bottom = blend_across(simd, bottoms[channel], group, starts);
+                let top = blend_across::<S, RUN>(simd, tops[channel], &group, starts);
+                let bottom = blend_across::<S, RUN>(simd, bottoms[channel], &group, starts);
                 // As a step from the top row, so that flat areas stay exactly flat.
                 let (top, step): (f32x8<S>, f32x8<S>) = (top.to_float(), (bottom - top).to_float());
-                let blended = step.mul_add(tap.fraction * unit, top * unit);
+                let blended = finish.apply(step.mul_add(tap.fraction * unit, top * unit));
                 // SAFETY: the assertion above covers the last group of the last channel.
                 unsafe { store_unchecked(blended, out, channel * pitch + 8 * index) };
             }
@@ -139,26 +168,36 @@ impl Blend<'_> {
 }
 
 #[inline(always)]
-fn blend_across<S: Simd>(
+fn blend_across<S: Simd, const RUN: usize>(
     simd: S,
     row: &[i16],
     group: &Group,
-    starts: Option<[u32; 2]>,
+    starts: [u32; 4],
 ) -> i32x8<S> {
-    let pairs = if let Some([front, back]) = starts {
-        // SAFETY: `new` keeps starts within the octave's width, and its rows have 16 spare pixels.
-        let (front, back): (i16x8<S>, i16x8<S>) = unsafe {
-            (load_unchecked(simd, row, front as usize), load_unchecked(simd, row, back as usize))
-        };
-        front
-            .combine(back)
-            .swizzle_dyn_within_blocks(u8x32::load_array(simd, bytemuck::cast(group.picks)))
-    } else {
-        let mut pairs = [0; 16];
-        for (pair, &index) in pairs.chunks_exact_mut(2).zip(&group.picks) {
-            pair.copy_from_slice(&row[index as usize..][..2]);
+    let pairs = match RUN {
+        4 => shuffled(simd, row, group, [starts[0], starts[1]]),
+        2 => {
+            let is_first = i16x16::from_fn(simd, |lane| lane as i16 % 8).simd_lt(4);
+            let first = shuffled(simd, row, group, [starts[0], starts[2]]);
+            is_first.select(first, shuffled(simd, row, group, [starts[1], starts[3]]))
         }
-        i16x16::load_array(simd, pairs)
+        _ => {
+            let mut pairs = [0; 16];
+            for (pair, &index) in pairs.chunks_exact_mut(2).zip(&group.picks) {
+                pair.copy_from_slice(&row[index as usize..][..2]);
+            }
+            i16x16::load_array(simd, pairs)
+        }
     };
     pairs.pairwise_dot_product(group.weights)
+}
+
+#[inline(always)]
+fn shuffled<S: Simd>(simd: S, row: &[i16], group: &Group, [front, back]: [u32; 2]) -> i16x16<S> {
+    // SAFETY: `new` keeps starts within the octave's width, and its rows have 16 spare pixels.
+    let (front, back): (i16x8<S>, i16x8<S>) = unsafe {
+        (load_unchecked(simd, row, front as usize), load_unchecked(simd, row, back as usize))
+    };
+    let picks = u8x32::load_array(simd, bytemuck::cast(group.picks));
+    front.combine(back).swizzle_dyn_within_blocks(picks)
 }

@@ -48,18 +48,22 @@ impl Tone {
 
     /// Converts `width` pixels of grey or RGB planes in place.
     pub(super) fn apply(self, planes: &mut [f32], channels: usize, pitch: usize, width: usize) {
-        vectorised!(simd => match (self.colour, channels) {
-            (Colour::Grey, 3) => to_grey(simd, planes, pitch, width),
-            (Colour::Lab, 3) => to_lab(simd, planes, pitch, width),
-            (Colour::Lab, _) => to_lightness(simd, &mut planes[..width]),
-            _ => {}
-        });
-        if self.gamma != Gamma::None {
-            let channels = if self.colour == Colour::Grey { 1 } else { channels };
-            for plane in planes.chunks_mut(pitch).take(channels) {
-                vectorised!(simd => compress(simd, self.gamma, &mut plane[..width]));
-            }
+        if self == Self::default() {
+            return;
         }
+        vectorised!(simd => {
+            match (self.colour, channels) {
+                (Colour::Grey, 3) => to_grey(simd, planes, pitch, width),
+                (Colour::Lab, 3) => to_lab(simd, planes, pitch, width),
+                (Colour::Lab, _) => to_lightness(simd, &mut planes[..width]),
+                _ => {}
+            }
+            if self.gamma != Gamma::None {
+                for channel in 0..if self.colour == Colour::Grey { 1 } else { channels } {
+                    compress(simd, self.gamma, &mut planes[channel * pitch..][..width]);
+                }
+            }
+        });
     }
 }
 

@@ -105,6 +105,16 @@ pub unsafe fn store_unchecked<S: Simd, V: SimdBase<S>>(
     vector.store_slice(unsafe { values.get_unchecked_mut(at..at + V::LEN) });
 }
 
+/// The lanes that are set in a mask's bits, lowest first.
+#[inline(always)]
+pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
 /// Calls `start`, then `finish`, at each vector of `len` values, with `start` one vector ahead.
 ///
 /// The processor can look only so far along a long chain of dependent steps. Cut in two and
