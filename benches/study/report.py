@@ -57,7 +57,7 @@ def draw(results: Results, folder: Path) -> None:
 def _figure(tables: Sequence[plan.Table], results: Results, panel: Callable, path: Path) -> None:
     tables = [table for table in tables if table.plotted]
     rows = math.ceil(len(tables) / 2)
-    figure = Figure(figsize=(11, 4.2 * rows), layout="constrained")
+    figure = Figure(figsize=(13, 4.2 * rows), layout="constrained")
     for index, table in enumerate(tables):
         axes = figure.add_subplot(rows, 2, index + 1, title=table.title)
         panel(axes, {row.name: results[row.experiment] for row in table.rows})

@@ -27,7 +27,7 @@ def _weights(count: int, kind: int) -> NDArray[np.int64]:
 
 def miss_rates(result: Result, false_positives_per_window: float = 1e-4) -> Estimates:
     order = np.argsort(-result["negatives"])
-    negatives, sources = result["negatives"][order], result["sources"][order]
+    negatives, sources = np.append(result["negatives"][order], -np.inf), result["sources"][order]
     positives, windows = result["positives"], result["windows"]
     rates = []
     for people, images in zip(_weights(len(positives), 0), _weights(len(windows), 1), strict=True):

@@ -102,7 +102,9 @@ class PCASIFT(Descriptor):
         pixels = stages.derivatives(self.colour, str(self.gamma))
         return stages.grouped(pixels, size, records.pair(self.cell))
 
-    def _sample(self, images: Iterable[ImageLike], rng: np.random.Generator) -> NDArray[np.float32]:
+    def _sample(
+        self, images: Iterable[ImageLike], rng: "np.random.Generator"
+    ) -> NDArray[np.float32]:
         """An even sample of the images' patches, each of unit length, in bounded memory."""
         unit = stages.normalised(self._gradients(self._patch()), [stages.l2(self.epsilon)])
         extractor = _core.Extractor(json.dumps(unit.spec))
