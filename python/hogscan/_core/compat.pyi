@@ -18,7 +18,7 @@ class OpenCv:
     def detect(
         self,
         pixels: NDArray[Any],
-        scanner: Scanner,
+        classifier: tuple[Scanner, NDArray[np.float32], float],
         levels: list[tuple[float, _Pair]],
         spacing: tuple[_Pair, _Pair],
         floor: float,

@@ -1,13 +1,15 @@
 //! The drop-in replacements for OpenCV's and scikit-image's HOG.
 
-use hogscan_core::compat::opencv::{self, Found, Lattice, group_by_mean_shift, group_similar};
+use hogscan_core::compat::opencv::{
+    self, Found, Lattice, Plane, group_by_mean_shift, group_similar,
+};
 use hogscan_core::compat::skimage::{self, Ballots, Raw};
 use hogscan_core::descriptor::{Descriptor, Region, describe};
 use hogscan_core::geometry::Size;
 use hogscan_core::image::{Image, Samples};
 use numpy::ndarray::Array2;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray2, PyReadwriteArray3};
+use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -26,6 +28,10 @@ pub struct OpenCv {
     hog: opencv::Hog,
     window: Size,
 }
+
+/// A scanner of one template, and that template's weights and bias.
+#[derive(FromPyObject)]
+struct Classifier<'py>(Bound<'py, Scanner>, PyReadonlyArray1<'py, f32>, f32);
 
 /// A stride and a padding.
 #[derive(FromPyObject)]
@@ -90,16 +96,19 @@ impl OpenCv {
     fn detect<'py>(
         &self,
         pixels: Pixels<'py>,
-        scanner: Bound<'py, Scanner>,
+        classifier: Classifier<'py>,
         levels: Vec<(f64, Pair)>,
         spacing: Spacing,
         floor: f32,
         grouping: Option<(f64, bool)>,
     ) -> PyResult<Windows<'py>> {
-        let (py, image, templates) = (scanner.py(), not_empty(&pixels)?, &scanner.get().templates);
+        let Classifier(scanner, weights, bias) = &classifier;
+        let plane = Plane { weights: weights.as_slice()?, bias: *bias };
+        let (py, image) = (scanner.py(), not_empty(&pixels)?);
+        let classifier = (&scanner.get().templates[..], plane);
         let sizes: Vec<Size> = levels.iter().map(|&(_, size)| size.into()).collect();
         let found: Vec<Found> = run(py, |job| {
-            let hits = self.hog.scan(job, image, &sizes, templates, spacing.into(), floor)?;
+            let hits = self.hog.scan(job, image, &sizes, classifier, spacing.into(), floor)?;
             let scaled = hits.iter().map(|hit| {
                 let (scale, _) = levels[hit.level as usize];
                 (Found::new(hit, self.window, scale), scale)

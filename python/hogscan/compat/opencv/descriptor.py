@@ -216,15 +216,13 @@ class HOGDescriptor:
         """A native detector with these weights. `margin` is the window's context on each side."""
         from hogscan.detector import Detector
 
-        self._require_weights()
-        settings = self._settings
-        weights, bias = settings.by_rows(self._weights), settings.bias(self._weights)
+        _, weights, bias = self._require_weights()
         return Detector.from_linear(
-            weights, settings.descriptor, self.winSize, bias=bias, margin=margin, label=label
+            weights, self.descriptor, self.winSize, bias=bias, margin=margin, label=label
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        own = {name: value for name, value in vars(self).items() if name != "_scanner"}
+        own = {name: value for name, value in vars(self).items() if name != "_classifier"}
         return own | {"_settings": records.fields(self._settings)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -232,16 +230,18 @@ class HOGDescriptor:
         self._become(Settings(**state["_settings"]), state["_weights"])
 
     def _become(self, settings: Settings, weights: NDArray[np.float32]) -> None:
-        scanner = None
+        classifier = None
         if weights.size:
-            template = (settings.winSize, settings.by_rows(weights), settings.bias(weights))
-            scanner = _scan.Scanner(settings.descriptor.extractor, [template])
-        self._settings, self._weights, self._scanner = settings, weights, scanner
+            plane = (settings.by_rows(weights), settings.bias(weights))
+            scanner = _scan.Scanner(settings.descriptor.extractor, [(settings.winSize, *plane)])
+            classifier = (scanner, *plane)
+        self._settings, self._weights, self._classifier = settings, weights, classifier
 
-    def _require_weights(self) -> "_scan.Scanner":
-        if self._scanner is None:
+    def _require_weights(self) -> tuple["_scan.Scanner", NDArray[np.float32], float]:
+        """The scanner, and the weights by rows and the bias that it was made from."""
+        if self._classifier is None:
             raise ValueError("this HOGDescriptor has no weights: call setSVMDetector first")
-        return self._scanner
+        return self._classifier
 
     def _scan(
         self,
@@ -252,8 +252,8 @@ class HOGDescriptor:
         grouping: tuple[float, bool] | None,
     ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         levels = self._settings.levels((pixels.shape[1], pixels.shape[0]), step)
-        scanner = self._require_weights()
-        return self._settings.engine.detect(pixels, scanner, levels, spacing, floor, grouping)
+        classifier = self._require_weights()
+        return self._settings.engine.detect(pixels, classifier, levels, spacing, floor, grouping)
 
     def _corners(
         self, locations: Any, pixels: Pixels, padding: Size

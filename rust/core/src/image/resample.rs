@@ -153,16 +153,24 @@ impl Blend<'_> {
         let bottoms: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(below, channel));
         let unit = octave.unit / ONE;
         assert!((CHANNELS - 1) * pitch + 8 * groups.len() <= out.len());
+        // Each group is finished while the next is blended: as one long chain they would stall.
+        let mut pending = [f32x8::splat(simd, 0.0); CHANNELS];
         for (index, (&group, &starts)) in groups.iter().zip(starts).enumerate() {
             for channel in 0..CHANNELS {
                 let top = blend_across::<S, RUN>(simd, tops[channel], &group, starts);
                 let bottom = blend_across::<S, RUN>(simd, bottoms[channel], &group, starts);
                 // As a step from the top row, so that flat areas stay exactly flat.
                 let (top, step): (f32x8<S>, f32x8<S>) = (top.to_float(), (bottom - top).to_float());
-                let blended = finish.apply(step.mul_add(tap.fraction * unit, top * unit));
+                let blended = step.mul_add(tap.fraction * unit, top * unit);
+                let before = finish.apply(std::mem::replace(&mut pending[channel], blended));
                 // SAFETY: the assertion above covers the last group of the last channel.
-                unsafe { store_unchecked(blended, out, channel * pitch + 8 * index) };
+                unsafe {
+                    store_unchecked(before, out, channel * pitch + 8 * index.saturating_sub(1))
+                };
             }
+        }
+        for (channel, last) in pending.into_iter().enumerate() {
+            store(finish.apply(last), out, channel * pitch + 8 * groups.len().saturating_sub(1));
         }
     }
 }

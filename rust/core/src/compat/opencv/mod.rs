@@ -1,5 +1,6 @@
 //! OpenCV's `HOGDescriptor`: its levels, its order of windows and blocks, and its groupings.
 
+mod borderline;
 mod grouping;
 mod mean_shift;
 mod resize;
@@ -8,6 +9,7 @@ mod windows;
 
 use serde::Deserialize;
 
+pub use borderline::Plane;
 pub use grouping::{Found, group_similar};
 pub use mean_shift::group_by_mean_shift;
 pub use resize::Resized;
@@ -22,7 +24,8 @@ use crate::geometry::Size;
 use crate::image::{Border, Extended, Image, Octave, Tone};
 use crate::scan::{Hit, Level, Scan};
 use crate::simd::padded;
-use crate::{Job, Result};
+use crate::{Job, Result, ensure};
+use borderline::CoarseAngles;
 use ties::LastColumnsReversed;
 
 /// The parts of the descriptor, kept apart because its field can depend on the image's width.
@@ -117,21 +120,35 @@ impl Hog {
         job: &Job,
         image: Image,
         sizes: &[Size],
-        templates: &[Template],
+        (templates, plane): (&[Template], Plane),
         lattice @ Lattice { stride, padding }: Lattice,
         floor: f32,
     ) -> Result<Vec<Hit>> {
-        let octave = Octave::new(job, image, Tone::default())?;
+        ensure!(plane.weights.len() == self.length(), "a window needs {} weights", self.length());
+        let (octave, doubt) = (Octave::new(job, image, Tone::default())?, plane.doubt());
         let level = |&size| Level { source: Resized { octave: &octave, size }, size };
         let levels: Vec<_> = sizes.iter().map(level).collect();
         let together = if self.reaches_last_columns(image, lattice) { 1 } else { levels.len() };
         let mut hits = Vec::new();
         for (first, levels) in levels.chunks(together.max(1)).enumerate() {
             let found = self.with_descriptor(image, levels[0].size, lattice, |descriptor| {
+                let floor = floor - doubt;
                 Scan { descriptor, templates, stride, padding, floor }.run(job, levels)
             })?;
             hits.extend(found.iter().map(|&hit| Hit { level: hit.level + first as u32, ..hit }));
         }
+        let doubtful: Vec<_> = hits.iter_mut().filter(|hit| hit.score < floor + doubt).collect();
+        if doubtful.len() <= borderline::MOST_WINDOWS {
+            let rescored = job.map(doubtful, |hit| {
+                let Level { source, size } = &levels[hit.level as usize];
+                let signed = self.recipe.gradient.binning.signed;
+                let field = CoarseAngles { field: self.recipe.field(*size, padding), signed };
+                hit.score = plane.score(&self.recipe.build(field)?, source, self.window, hit);
+                Ok(())
+            })?;
+            rescored.into_iter().collect::<Result<()>>()?;
+        }
+        hits.retain(|hit| hit.score >= floor);
         Ok(hits)
     }
 

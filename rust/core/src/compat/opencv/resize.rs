@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::{f32x8, i32x8};
+
 use crate::geometry::Size;
-use crate::image::{Border, Gamma, Octave, Resampler, Rows, Source, Tap, Tone};
+use crate::image::{Border, Finish, Gamma, Octave, Resampler, Rows, Source, Tap, Tone};
 use crate::simd::*;
-use crate::vectorised;
 
 /// An octave of plain 8-bit pixels, stretched to `size` and reflected at the edges.
 pub struct Resized<'a> {
@@ -15,10 +16,10 @@ pub struct Resized<'a> {
 
 impl Source for Resized<'_> {
     fn open(&self, tone: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
-        let (from, len) = (self.octave.size, columns.len());
+        let from = self.octave.size;
         let across = columns.map(taps(from.width, self.size.width));
         let rows = Resampler::new(self.octave, across, taps(from.height, self.size.height));
-        Box::new(RoundedRows { rows, len, root: tone.gamma == Gamma::Sqrt })
+        Box::new(RoundedRows { rows, root: tone.gamma == Gamma::Sqrt })
     }
 }
 
@@ -34,29 +35,32 @@ fn taps(from: usize, to: usize) -> impl Fn(isize) -> Tap {
     }
 }
 
-struct RoundedRows<R> {
-    rows: R,
-    len: usize,
+struct RoundedRows<'a, Down> {
+    rows: Resampler<'a, Down>,
     root: bool,
 }
 
-impl<R: Rows> Rows for RoundedRows<R> {
+impl<Down: Fn(isize) -> Tap> Rows for RoundedRows<'_, Down> {
     fn channels(&self) -> usize {
         self.rows.channels()
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
-        self.rows.read(y, out);
-        vectorised!(simd => for plane in out.chunks_mut(pitch(self.len)).take(self.channels()) {
-            round(simd, plane, self.len, self.root);
-        });
+        if self.root {
+            self.rows.read_with(y, out, Rounded::<true>)
+        } else {
+            self.rows.read_with(y, out, Rounded::<false>)
+        }
     }
 }
 
-#[inline(always)]
-fn round<S: Simd>(simd: S, plane: &mut [f32], len: usize, root: bool) {
-    for pixels in plane[..len.next_multiple_of(lanes::<S>())].chunks_exact_mut(lanes::<S>()) {
-        let whole: Floats<S> = (load(simd, pixels, 0) + 0.5).to_int::<Ints<S>>().to_float();
-        store(if root { whole.sqrt() } else { whole }, pixels, 0);
+#[derive(Clone, Copy)]
+struct Rounded<const ROOT: bool>;
+
+impl<const ROOT: bool> Finish for Rounded<ROOT> {
+    #[inline(always)]
+    fn apply<S: Simd>(self, pixels: f32x8<S>) -> f32x8<S> {
+        let whole: f32x8<S> = (pixels + 0.5).to_int::<i32x8<S>>().to_float();
+        if ROOT { whole.sqrt() } else { whole }
     }
 }

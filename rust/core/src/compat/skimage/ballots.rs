@@ -225,10 +225,3 @@ impl<R: Real> BallotRows<'_, R> {
         }
     }
 }
-
-/// The lanes that are set in a mask's bits.
-#[inline(always)]
-fn ones(bits: u64) -> impl Iterator<Item = usize> {
-    let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
-    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
-}
