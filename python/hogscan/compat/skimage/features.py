@@ -99,7 +99,7 @@ def _describe(
     double = samples.dtype.char != "f"
     dtype: Any = np.float64 if double else np.float32
     memory, spoilt = _compiled(bins, cell, block, norm, 1.0).describe(samples, root, double)
-    blocks = memory.view(dtype)
+    blocks: NDArray[Any] = memory.view(dtype)
     if spoilt is None:
         return blocks
     # Some gradients are not finite, or too long. Scaling by a power of two changes no decision.
