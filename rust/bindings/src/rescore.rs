@@ -1,6 +1,6 @@
 //! The features of candidate windows, and the classifiers that score rows of them.
 
-use hogscan_core::classify::{self as core, Split};
+use hogscan_core::classify::{self as core, SIDE_BY_SIDE, Split};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
@@ -38,9 +38,8 @@ impl WindowFeatures {
         let (windows, features) = (rects(&windows)?, self.0.features());
         fill(py, [windows.len(), features], |job, out| {
             pyramid.0.require(&self.0.tones())?;
-            job.for_each(windows.iter().zip(out.chunks_mut(features)), |(window, out)| {
-                self.0.describe(&pyramid.0, *window, out)
-            })
+            let tasks = windows.chunks(SIDE_BY_SIDE).zip(out.chunks_mut(SIDE_BY_SIDE * features));
+            job.for_each(tasks, |(windows, out)| self.0.describe(&pyramid.0, windows, out))
         })
     }
 }
@@ -80,10 +79,7 @@ impl GaussianSvm {
 }
 
 #[pyclass(frozen, module = "hogscan._core.rescore")]
-pub struct Trees {
-    trees: core::Trees,
-    features: usize,
-}
+pub struct Trees(core::Trees);
 
 #[pymethods]
 impl Trees {
@@ -97,14 +93,15 @@ impl Trees {
     ) -> PyResult<Self> {
         let splits = (pairs.as_slice()?.as_chunks().0.iter().zip(thresholds.as_slice()?))
             .map(|(&[first, second], &threshold)| Split { first, second, threshold });
-        let trees =
-            core::Trees::new(features, splits.collect(), leaves.to_vec()?, floors.to_vec()?);
-        Ok(Self { trees: trees.map_err(exception)?, features })
+        let splits: Vec<_> = splits.collect();
+        let trees = core::Trees::new(features, &splits, leaves.as_slice()?, floors.as_slice()?);
+        trees.map(Self).map_err(exception)
     }
 
     fn score<'py>(&self, rows: Rows<'py>) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let scores = in_batches(&rows, self.features, 1, |rows, out| {
-            rows.chunks(self.features).zip(out).for_each(|(row, out)| *out = self.trees.score(row))
+        let features = self.0.features();
+        let scores = in_batches(&rows, features, 1, |rows, out| {
+            rows.chunks(features).zip(out).for_each(|(row, out)| *out = self.0.score(row))
         });
         scores?.reshape([rows.shape()[0]])
     }

@@ -1,5 +1,6 @@
 //! Classifiers of windows: a linear one for every window, and stronger ones for a chosen few.
 
+mod gallery;
 mod gaussian;
 mod linear;
 mod matrix;
@@ -7,6 +8,7 @@ mod paired;
 mod trees;
 mod window;
 
+pub use gallery::SIDE_BY_SIDE;
 pub use gaussian::GaussianSvm;
 pub use linear::{ROWS_AT_ONCE, Strip, Template};
 pub use matrix::Matrix;

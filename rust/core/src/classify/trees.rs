@@ -4,7 +4,7 @@
 
 use crate::{Result, ensure};
 
-/// Trees walked side by side, so that their loads overlap. A window can be rejected after each group.
+/// Trees walked side by side, so that their loads overlap.
 const GROUP: usize = 8;
 const MAX_DEPTH: usize = 12;
 
@@ -16,33 +16,30 @@ pub struct Split {
     pub threshold: f32,
 }
 
-impl Split {
-    #[inline(always)]
-    fn goes_right(self, row: &[f32]) -> bool {
-        let is_pair = f32::from(self.first != self.second);
-        row[self.first as usize] - is_pair * row[self.second as usize] > self.threshold
-    }
+/// A split in the form that needs no branch: a lone feature is less nothing times itself.
+#[derive(Clone, Copy, Default)]
+struct Node {
+    first: u32,
+    second: u32,
+    share: f32,
+    threshold: f32,
 }
 
 pub struct Trees {
+    features: usize,
     depth: usize,
-    splits: Vec<Split>,
-    leaves: Vec<f32>,
+    /// As [group][node][tree]. Trees that add nothing fill up the last group.
+    nodes: Vec<[Node; GROUP]>,
+    leaves: Vec<[f32; GROUP]>,
     /// For each tree, the least sum so far with which a window may go on.
-    floors: Vec<f32>,
+    floors: Vec<[f32; GROUP]>,
 }
 
 impl Trees {
     /// There is a tree for each of `floors`. They will read rows of `features` values.
-    pub fn new(
-        features: usize,
-        splits: Vec<Split>,
-        leaves: Vec<f32>,
-        floors: Vec<f32>,
-    ) -> Result<Self> {
+    pub fn new(features: usize, splits: &[Split], leaves: &[f32], floors: &[f32]) -> Result<Self> {
         let count = floors.len();
-        let fits = |depth: &usize| leaves.len() == count << depth;
-        let depth = (1..=MAX_DEPTH).find(fits).unwrap_or(0);
+        let depth = (1..=MAX_DEPTH).find(|depth| leaves.len() == count << depth).unwrap_or(0);
         ensure!(
             depth > 0 && splits.len() + count == leaves.len(),
             "trees must be complete, and 1 to {MAX_DEPTH} splits deep"
@@ -51,30 +48,60 @@ impl Trees {
             splits.iter().all(|split| (split.first.max(split.second) as usize) < features),
             "a tree asks for a feature beyond the {features} that there are"
         );
-        Ok(Self { depth, splits, leaves, floors })
+        let node = |&Split { first, second, threshold }: &Split| Node {
+            first,
+            second,
+            share: f32::from(first != second),
+            threshold,
+        };
+        let nodes: Vec<_> = splits.iter().map(node).collect();
+        Ok(Self {
+            features,
+            depth,
+            nodes: side_by_side(&nodes, (1 << depth) - 1, Node::default()),
+            leaves: side_by_side(leaves, 1 << depth, 0.0),
+            floors: side_by_side(floors, 1, f32::NEG_INFINITY),
+        })
+    }
+
+    pub fn features(&self) -> usize {
+        self.features
     }
 
     /// The sum of the row's leaves, or −∞ if it was rejected on the way.
     pub fn score(&self, row: &[f32]) -> f32 {
-        let (leaves_each, splits_each) = (1 << self.depth, (1 << self.depth) - 1);
-        let groups = (self.splits.chunks(GROUP * splits_each))
-            .zip(self.leaves.chunks(GROUP * leaves_each))
-            .zip(self.floors.chunks(GROUP));
+        assert_eq!(row.len(), self.features);
+        let splits = (1 << self.depth) - 1;
+        let groups = self.nodes.chunks_exact(splits).zip(self.leaves.chunks_exact(splits + 1));
         let mut sum = 0.0;
-        for ((splits, leaves), floors) in groups {
-            let nodes = &mut [0; GROUP][..floors.len()];
+        for ((nodes, leaves), floors) in groups.zip(&self.floors) {
+            let mut places = [0; GROUP];
             for _ in 0..self.depth {
-                for (node, tree) in nodes.iter_mut().zip(splits.chunks_exact(splits_each)) {
-                    *node = 2 * *node + 1 + usize::from(tree[*node].goes_right(row));
+                for (tree, place) in places.iter_mut().enumerate() {
+                    let node = &nodes[*place][tree];
+                    // SAFETY: `new` checked that every node's features lie within such a row.
+                    let [first, second] = [node.first, node.second]
+                        .map(|feature| unsafe { *row.get_unchecked(feature as usize) });
+                    let right = first - node.share * second > node.threshold;
+                    *place = 2 * *place + 1 + usize::from(right);
                 }
             }
-            for ((node, tree), floor) in nodes.iter().zip(leaves.chunks(leaves_each)).zip(floors) {
-                sum += tree[node - splits_each];
-                if sum < *floor {
+            for (tree, place) in places.into_iter().enumerate() {
+                sum += leaves[place - splits][tree];
+                if sum < floors[tree] {
                     return f32::NEG_INFINITY;
                 }
             }
         }
         sum
     }
+}
+
+/// From [tree][item], with `each` items a tree, to [group][item][tree].
+fn side_by_side<T: Copy>(items: &[T], each: usize, filler: T) -> Vec<[T; GROUP]> {
+    let across = |group: &[T], item: usize| {
+        std::array::from_fn(|tree| *group.get(tree * each + item).unwrap_or(&filler))
+    };
+    let groups = items.chunks(GROUP * each);
+    groups.flat_map(|group| (0..each).map(move |item| across(group, item))).collect()
 }

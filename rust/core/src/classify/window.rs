@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::gallery::Gallery;
 use crate::buffer::Buffer;
-use crate::descriptor::{Descriptor, Region, describe_into};
+use crate::descriptor::Descriptor;
 use crate::geometry::{Rect, Size};
 use crate::image::{Colour, MAX_CHANNELS, Pyramid, Source, Tone};
 use crate::simd::*;
@@ -13,13 +14,13 @@ use crate::{Result, ensure, vectorised};
 const DARK: f32 = 0.1;
 
 pub struct WindowFeatures {
-    /// Each descriptor, and the size to which the window is resampled for it.
-    views: Vec<(Arc<dyn Descriptor>, Size)>,
+    views: Vec<Gallery>,
     thumbnail: Size,
     tone: Tone,
 }
 
 impl WindowFeatures {
+    /// `views` are descriptors, each with the size to which a window is resampled for it.
     /// The `thumbnail`, which may be empty, is read in the first descriptor's tone.
     pub fn new(views: Vec<(Arc<dyn Descriptor>, Size)>, thumbnail: Size) -> Result<Self> {
         for (descriptor, size) in &views {
@@ -33,27 +34,28 @@ impl WindowFeatures {
             thumbnail.area() == 0 || tone.colour != Colour::Lab,
             "a thumbnail needs the first descriptor to read RGB or grey"
         );
-        Ok(Self { views, thumbnail, tone })
+        let views = views.into_iter().map(|(descriptor, size)| Gallery::new(descriptor, size));
+        Ok(Self { views: views.collect(), thumbnail, tone })
     }
 
     pub fn tones(&self) -> Vec<Tone> {
-        self.views.iter().flat_map(|(descriptor, _)| descriptor.tones()).collect()
+        self.views.iter().flat_map(|view| view.descriptor.tones()).collect()
     }
 
     pub fn features(&self) -> usize {
-        let views = self.views.iter().map(|(descriptor, size)| length(&**descriptor, *size));
-        views.sum::<usize>() + 3 * self.thumbnail.area()
+        self.views.iter().map(Gallery::features).sum::<usize>() + 3 * self.thumbnail.area()
     }
 
-    /// Writes each view's blocks, then the thumbnail, all as [row][column][feature].
-    pub fn describe(&self, pyramid: &Pyramid, window: Rect, mut out: &mut [f32]) {
-        for (descriptor, size) in &self.views {
-            let region = Region::at_origin(descriptor.layout().grid(*size));
-            let out = out.split_off_mut(..length(&**descriptor, *size)).expect("`out` has room");
-            describe_into(&**descriptor, &pyramid.crop(window, *size), region, out);
+    /// Writes each window's row: every view's blocks, then the thumbnail, as [row][column][feature].
+    pub fn describe(&self, pyramid: &Pyramid, windows: &[Rect], out: &mut [f32]) {
+        let mut rows: Vec<_> = out.chunks_exact_mut(self.features()).collect();
+        for view in &self.views {
+            view.describe(pyramid, windows, &mut rows);
         }
         if self.thumbnail.area() > 0 {
-            self.colours(&pyramid.crop(window, self.thumbnail), out);
+            for (window, out) in windows.iter().zip(rows) {
+                self.colours(&pyramid.crop(*window, self.thumbnail), out);
+            }
         }
     }
 
@@ -67,10 +69,6 @@ impl WindowFeatures {
             vectorised!(simd => opponents(simd, &planes, step, self.tone.white(), out));
         }
     }
-}
-
-fn length(descriptor: &dyn Descriptor, size: Size) -> usize {
-    descriptor.layout().grid(size).area() * descriptor.layout().features
 }
 
 /// Each pixel's brightness, and red and blue less green as shares of it. Channels are `step` apart.
