@@ -101,7 +101,9 @@ def main():
             + [f"{share:.3f}" for share in shares]
             + [duration(taken), f"{reference / taken:.1f}×"]
         )
-    print_table(["Detector", "Miss rate", "Grey", "AP", "Precision", "Recall", "Time", "Speed"], rows)
+    print_table(
+        ["Detector", "Miss rate", "Grey", "AP", "Precision", "Recall", "Time", "Speed"], rows
+    )
     print(
         f"Precision and recall are at the default threshold. Time is the mean of {TIMED_SCENES} "
         "scenes on one thread; speed compares it with OpenCV's `detectMultiScale(winStride=(8, 8), "

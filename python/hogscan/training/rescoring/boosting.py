@@ -22,7 +22,7 @@ _TREES_A_ROUND = 16
 _LEVELS = 32
 _REACH = 2.5
 """Features are cut into levels within this many deviations of their mean."""
-_SLACK = 1.5
+_SLACK, _MOST_SLACK = 1.5, 5.0
 """Unseen objects stray lower on their way than those that the trees were fitted to."""
 
 
@@ -68,8 +68,8 @@ class Boosting:
             sums.append(sums[-1] + rounds[-1](features))
         floors = np.full((len(rounds), _TREES_A_ROUND), NEVER)
         floors[:, -1] = np.minimum(np.array(sums[1:])[:, positive].min(axis=1), 0)
-        floors[:, -1] -= _SLACK * np.sqrt(np.arange(1, len(rounds) + 1))
-        joined = {
+        floors[:, -1] -= np.minimum(_SLACK * np.sqrt(np.arange(1, len(rounds) + 1)), _MOST_SLACK)
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(trees, name) for trees in rounds])
             for name in ("pairs", "thresholds", "leaves")
         }
