@@ -43,11 +43,7 @@ def load(data: Path, job: Job) -> people.Split:
     ) -> list[_Maker]:
         order = job.random("sheets", len(paths), each).permutation(len(paths))
         groups = np.array_split(np.array(paths)[order], math.ceil(len(paths) / each))
-
-        def make(group: list[Path], random: Generator) -> Sample:
-            return sheet(group, random.uniform(low, high), random, upright)
-
-        return [partial(make, list(group)) for group in groups]
+        return [partial(sheet, list(group), (low, high), upright=upright) for group in groups]
 
     def made(title: str, makers: list[_Maker]) -> list[Sample]:
         return list(job.map(title, lambda n: makers[n](job.random(title, n)), range(len(makers))))
@@ -74,8 +70,11 @@ def _split(folder: Path) -> tuple[list[Path], list[Path]]:
     return [path for path in paths if path not in held], [path for path in paths if path in held]
 
 
-def sheet(crops: Sequence[Path], zoom: float, random: Generator, upright: bool = True) -> Sample:
-    """The crops side by side, enlarged by `zoom`. Upside down, they are background."""
+def sheet(
+    crops: Sequence[Path], zooms: tuple[float, float], random: Generator, upright: bool = True
+) -> Sample:
+    """The crops side by side, enlarged within `zooms`. Upside down, they are background."""
+    zoom = random.uniform(*zooms)
     tile = np.round(_TILE * zoom).astype(int)
     size = tile * (_ACROSS, math.ceil(len(crops) / _ACROSS))
     grey = random.random() < people.GREY
