@@ -29,7 +29,7 @@ _PLOTS = (*(suffix for suffix in pictures.SUFFIXES if suffix != ".bmp"), ".svg")
 )
 @click.option("--label", help="Score only this label.")
 @click.option("--images", type=click.Path(path_type=Path), help="The folder of the images.")
-@click.option("--split", help="The part of the data set to use, such as val.")
+@click.option("--split", help="The part of the data set to use; by default a held-out one.")
 @click.option("--ignore-below", type=float, default=0, help="Ignore objects under this height.")
 @click.option("--iou", type=float, default=0.5, show_default=True, help="The overlap that counts.")
 @click.option(
@@ -75,7 +75,7 @@ def evaluate(
             printable(str(message)), err=True
         )
         subject = detections or Detector.open(model or "person")
-        data = load_dataset(dataset, images, split=split, min_height=ignore_below)
+        data = load_dataset(dataset, images, split=split, min_height=ignore_below, held_out=True)
         for option, path, suffixes in (
             ("--plot", plot, _PLOTS),
             ("--errors", errors, pictures.SUFFIXES),
