@@ -135,6 +135,15 @@ def test_a_batch_equals_a_loop(descriptor, shape):
     assert len(descriptor.batch([])) == 0
 
 
+@pytest.mark.parametrize("descriptor", [HOG(), FHOG(cell=5), HOG(smoothing=2, colour="lab")])
+def test_small_windows_described_side_by_side_do_not_see_each_other(simd, descriptor):
+    images = [picture(seed, 24, 27, 1 + seed % 3 // 2 * 2) for seed in range(31)]
+    assert np.array_equal(descriptor.batch(images), [descriptor(image) for image in images])
+    points = np.random.default_rng(0).integers(-5, 30, (20, 2))
+    alone = [descriptor.at(images[2], [point], 20)[0] for point in points]
+    assert np.array_equal(descriptor.at(images[2], points, 20), alone)
+
+
 def test_a_batch_of_two_sizes_names_the_odd_image():
     with pytest.raises(ValueError, match="image 1 is 32×40, not 32×32"):
         HOG().batch([np.zeros((32, 32)), np.zeros((40, 32))])

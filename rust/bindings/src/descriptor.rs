@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use hogscan_core::descriptor::{self as core, Region, Spec, describe, describe_into};
+use hogscan_core::descriptor::{self as core, Region, Shifted, Spec, describe, describe_each};
 use hogscan_core::geometry::Size;
-use hogscan_core::image::{self, Border, Extended, Image};
+use hogscan_core::image::{self, Border, Extended, Image, Source};
 use numpy::{PyArray3, PyArray4, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -39,18 +39,17 @@ impl Extractor {
         Ok(grid)
     }
 
-    /// `count` feature maps of `size` pixels, each written by `write(index, region, out)`.
-    fn many<'py>(
+    /// `count` feature maps of `size` pixels, each at the origin of `window(index)`.
+    fn many<'py, S: Source>(
         &self,
         py: Python<'py>,
         count: usize,
         size: Size,
-        write: impl Fn(usize, Region, &mut [f32]) + Sync,
+        window: impl Fn(usize) -> S + Sync,
     ) -> PyResult<Bound<'py, PyArray4<f32>>> {
         let (grid, features) = (self.grid_of(size)?, self.stages.layout().features);
         fill(py, [count, grid.height, grid.width, features], |job, out| {
-            let maps = out.chunks_exact_mut(grid.area() * features).enumerate();
-            job.for_each(maps, |(index, out)| write(index, Region::at_origin(grid), out))
+            describe_each(job, &*self.stages, &window, grid, out)
         })
     }
 }
@@ -101,9 +100,7 @@ impl Extractor {
                 "image {index} is {other}, not {size} like the first"
             )));
         }
-        self.many(py, images.len(), size, |index, region, out| {
-            describe_into(&*self.stages, &Extended(images[index], self.border), region, out)
-        })
+        self.many(py, images.len(), size, |index| Extended(images[index], self.border))
     }
 
     /// The feature maps of windows whose top left corners are the given pixels.
@@ -119,9 +116,8 @@ impl Extractor {
             return Err(PyValueError::new_err("the image is empty"));
         }
         let corners = corners.as_slice()?.as_chunks::<2>().0;
-        self.many(py, corners.len(), window.into(), |index, region, out| {
-            let [x, y] = corners[index].map(|pixel| pixel as isize);
-            describe_into(&*self.stages, &source, Region { x, y, ..region }, out)
+        self.many(py, corners.len(), window.into(), |index| {
+            Shifted(&source, corners[index].map(|pixel| pixel as isize))
         })
     }
 
@@ -135,9 +131,7 @@ impl Extractor {
     ) -> PyResult<Bound<'py, PyArray4<f32>>> {
         pyramid.0.require(&self.stages.tones()).map_err(exception)?;
         let (boxes, window) = (rects(&boxes)?, Size::from(window));
-        self.many(py, boxes.len(), window, |index, region, out| {
-            describe_into(&*self.stages, &pyramid.0.crop(boxes[index], window), region, out)
-        })
+        self.many(py, boxes.len(), window, |index| pyramid.0.crop(boxes[index], window))
     }
 }
 

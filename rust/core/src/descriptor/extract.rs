@@ -61,7 +61,13 @@ pub fn describe_into(
 }
 
 #[inline(always)]
-fn interleave<S: Simd>(simd: S, planar: &[f32], pitch: usize, features: usize, out: &mut [f32]) {
+pub(super) fn interleave<S: Simd>(
+    simd: S,
+    planar: &[f32],
+    pitch: usize,
+    features: usize,
+    out: &mut [f32],
+) {
     if features < 8 {
         for (feature, plane) in planar.chunks_exact(pitch).enumerate() {
             out.chunks_exact_mut(features)

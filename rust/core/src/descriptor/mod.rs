@@ -7,6 +7,7 @@
 //! Angles run from the x axis towards the y axis, which points down. They are the directions of
 //! gradients, so a vertical edge has angle 0.
 
+mod abreast;
 mod combine;
 mod derivatives;
 mod extract;
@@ -21,6 +22,7 @@ mod surround;
 pub mod vote;
 mod wavelets;
 
+pub use abreast::{Shifted, describe_each};
 pub use combine::{Grouped, Joined};
 pub use derivatives::Derivatives;
 pub use extract::{describe, describe_into, row_strips};

@@ -1,6 +1,6 @@
 //! Block normalisation (thesis 4.3.4).
 
-use fearless_simd::f32x16;
+use fearless_simd::{f32x8, f32x16};
 use serde::Deserialize;
 
 use super::{Descriptor, FeatureRows, Layout, Region};
@@ -56,18 +56,28 @@ impl FeatureRows for NormalisedRows<'_> {
         self.inner.next(out);
         let (blocks, pitch) = (self.region.grid.width, self.region.pitch());
         for step in self.steps {
-            vectorised!(simd => step.apply(simd, out, blocks, pitch));
+            // Sixteen lanes keep more sums in flight, unless half of them would be empty.
+            vectorised!(simd => match blocks {
+                ..=8 => step.apply::<_, f32x8<_>>(simd, out, blocks, pitch),
+                _ => step.apply::<_, f32x16<_>>(simd, out, blocks, pitch),
+            });
         }
     }
 }
 
 impl Norm {
     #[inline(always)]
-    fn apply<S: Simd>(self, simd: S, row: &mut [f32], blocks: usize, pitch: usize) {
-        let load = |plane: &[f32], x: usize| f32x16::from_slice(simd, &plane[x..x + 16]);
-        for x in (0..blocks).step_by(16) {
+    fn apply<S: Simd, V: SimdFloat<S, Element = f32>>(
+        self,
+        simd: S,
+        row: &mut [f32],
+        blocks: usize,
+        pitch: usize,
+    ) {
+        let load = |plane: &[f32], x: usize| V::from_slice(simd, &plane[x..x + V::LEN]);
+        for x in (0..blocks).step_by(V::LEN) {
             // Two sums, swapped at every feature, halve the chain of dependent additions.
-            let mut sums = [f32x16::splat(simd, 0.0); 2];
+            let mut sums = [V::splat(simd, 0.0); 2];
             for plane in row.chunks_exact(pitch) {
                 let value = load(plane, x);
                 sums = match self {

@@ -66,6 +66,10 @@ impl Field for Cast {
         self.bins
     }
 
+    fn interpolates(&self) -> bool {
+        false
+    }
+
     fn tones(&self) -> Vec<Tone> {
         vec![Tone::default()]
     }
@@ -82,11 +86,10 @@ struct CastRows<'a> {
 }
 
 impl VoteRows for CastRows<'_> {
-    fn vote(&mut self, y: isize, Votes { bin, lower, upper }: Votes) {
+    fn vote(&mut self, y: isize, Votes { bin, lower, .. }: Votes) {
         self.rows.read(y, &mut self.planes);
         let (strengths, bins) = self.planes.split_at(self.planes.len() / 2);
         lower.copy_from_slice(&strengths[..lower.len()]);
         bin.copy_from_slice(bytemuck::cast_slice(&bins[..bin.len()]));
-        upper.fill(0.0);
     }
 }

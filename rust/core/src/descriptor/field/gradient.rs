@@ -80,6 +80,10 @@ impl Field for Gradient {
         self.binning.bins
     }
 
+    fn interpolates(&self) -> bool {
+        self.binning.interpolate
+    }
+
     fn tones(&self) -> Vec<Tone> {
         vec![self.tone]
     }

@@ -19,6 +19,11 @@ use crate::image::{Source, Tone};
 pub trait Field: Send + Sync {
     fn bins(&self) -> usize;
 
+    /// False promises that every vote goes whole to its `lower` bin, and leaves `upper` unread.
+    fn interpolates(&self) -> bool {
+        true
+    }
+
     /// The tones in which it opens its source.
     fn tones(&self) -> Vec<Tone>;
 

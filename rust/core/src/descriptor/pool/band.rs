@@ -4,7 +4,7 @@ use super::plan::{PROFILES, Plan, Sweep};
 use super::sums::{BLOCKS, Sums};
 use crate::buffer::Buffer;
 use crate::descriptor::Region;
-use crate::descriptor::field::VoteRows;
+use crate::descriptor::field::{Field, VoteRows};
 use crate::descriptor::vote::Votes;
 use crate::simd::shuffle::transpose;
 use crate::simd::*;
@@ -14,6 +14,7 @@ pub struct Band<'a> {
     plan: &'a Plan,
     region: Region,
     bins: usize,
+    interpolates: bool,
     /// Pixels across, in whole eights.
     width: usize,
     /// Where each pixel's column starts in the sums.
@@ -28,7 +29,8 @@ pub struct Band<'a> {
 }
 
 impl<'a> Band<'a> {
-    pub fn new(plan: &'a Plan, bins: usize, width: usize, region: Region) -> Self {
+    pub fn new(plan: &'a Plan, field: &dyn Field, width: usize, region: Region) -> Self {
+        let (bins, interpolates) = (field.bins(), field.interpolates());
         let sums = Sums::new(plan, bins);
         let mut columns = Buffer::zeroed(padded(width));
         columns.iter_mut().zip(sums.column_starts()).for_each(|(column, start)| *column = start);
@@ -37,11 +39,13 @@ impl<'a> Band<'a> {
             plan,
             region,
             bins,
+            interpolates,
             width: width.next_multiple_of(8),
             columns,
             places: Buffer::zeroed(votes),
             lower: Buffer::zeroed(votes),
-            upper: Buffer::zeroed(votes),
+            // Where it is never read, one row serves every row as scratch.
+            upper: Buffer::zeroed(if interpolates { votes } else { pitch(width) }),
             sums,
             targets: Vec::new(),
         }
@@ -51,10 +55,8 @@ impl<'a> Band<'a> {
     pub fn vote(&mut self, row: usize, field: &mut dyn VoteRows, y: isize) {
         let span = row * pitch(self.width)..row * pitch(self.width) + padded(self.width);
         let bin = &mut self.places[span.clone()];
-        field.vote(
-            y,
-            Votes { bin, lower: &mut self.lower[span.clone()], upper: &mut self.upper[span] },
-        );
+        let upper = &mut self.upper[if self.interpolates { span.clone() } else { 0..span.len() }];
+        field.vote(y, Votes { bin, lower: &mut self.lower[span], upper });
         let (columns, last) = (&*self.columns, self.bins as u32 - 1);
         vectorised!(_simd => for (bin, column) in bin.iter_mut().zip(columns) {
             // As unsigned, bin −1 is the largest number, so the minimum wraps it to the last.
@@ -96,21 +98,20 @@ impl<'a> Band<'a> {
             let span = row * pitch(self.width) + start..row * pitch(self.width) + end;
             // SAFETY: `vote` makes each place a column's start plus at most its last bin's offset.
             unsafe {
-                self.sums.add(
-                    simd,
-                    &places[span.clone()],
-                    &lower[span.clone()],
-                    &upper[span],
-                    weights,
-                )
-            };
+                let (places, lower) = (&places[span.clone()], &lower[span.clone()]);
+                if self.interpolates {
+                    self.sums.add_shared(simd, places, lower, &upper[span], weights)
+                } else {
+                    self.sums.add_whole(simd, places, lower, weights)
+                }
+            }
         }
     }
 
     #[inline(always)]
     fn sum_across<S: Simd>(&mut self, simd: S, sweep: &Sweep, out: &mut [f32]) {
         let pitch = self.region.pitch();
-        for pair in 0..self.bins / 2 + 1 {
+        for pair in 0..(self.bins + usize::from(self.interpolates)).div_ceil(2) {
             // The bin past the last is the first again, and one past that holds only zeros.
             let [even, odd] =
                 [2 * pair, 2 * pair + 1].map(|bin| if bin < self.bins { bin * pitch } else { 0 });

@@ -101,7 +101,7 @@ impl Descriptor for Histograms {
         Box::new(HistogramRows {
             plan,
             votes: self.field.open(source, left..left + width as isize),
-            band: Band::new(plan, self.field.bins(), width, region),
+            band: Band::new(plan, &*self.field, width, region),
             open_rows: Buffer::zeroed(plan.open_rows() * row_len),
             top: region.y - self.reach.height as isize,
             height: (grid.height - 1) * plan.stride.height + plan.span.height,

@@ -39,7 +39,7 @@ impl Sums {
     /// # Safety
     /// Each of `places` must be the start of a column's bin, other than its extra one.
     #[inline(always)]
-    pub unsafe fn add<S: Simd>(
+    pub unsafe fn add_shared<S: Simd>(
         &mut self,
         simd: S,
         places: &[i32],
@@ -57,6 +57,30 @@ impl Sums {
                 unsafe {
                     let pair: f32x8<S> = load_unchecked(simd, sums, at as usize);
                     store_unchecked(vote.mul_add(weights, pair), sums, at as usize);
+                }
+            }
+        }
+    }
+
+    /// [`Sums::add_shared`] for votes that go to one bin.
+    ///
+    /// # Safety
+    /// Each of `places` must be the start of a column's bin.
+    #[inline(always)]
+    pub unsafe fn add_whole<S: Simd>(
+        &mut self,
+        simd: S,
+        places: &[i32],
+        votes: &[f32],
+        weights: [f32; PROFILES],
+    ) {
+        let (sums, weights) = (&mut *self.values, f32x4::load_array(simd, weights));
+        for (&places, votes) in places.as_chunks::<8>().0.iter().zip(votes.as_chunks::<8>().0) {
+            for (at, &vote) in places.into_iter().zip(votes) {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    let sum: f32x4<S> = load_unchecked(simd, sums, at as usize);
+                    store_unchecked(weights.mul_add(vote, sum), sums, at as usize);
                 }
             }
         }
