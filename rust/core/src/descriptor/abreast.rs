@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::extract::interleave;
-use super::{Descriptor, Region, describe_into};
+use super::extract::{LARGEST_STRIP, interleave, work};
+use super::{Descriptor, Region, describe, describe_into};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::{MAX_CHANNELS, Rows, Source, Tone};
@@ -28,6 +28,11 @@ pub fn describe_each<S: Source>(
 ) -> Result<()> {
     let layout = descriptor.layout();
     let (len, region) = (grid.area() * layout.features, Region::at_origin(grid));
+    if work(layout, grid) > LARGEST_STRIP {
+        let mut maps = out.chunks_exact_mut(len).enumerate();
+        return maps
+            .try_for_each(|(index, out)| describe(job, descriptor, &window(index), region, out));
+    }
     if grid.width >= WIDE_ENOUGH || out.len() < FEWEST * len {
         let maps = out.chunks_exact_mut(len).enumerate();
         return job
@@ -44,7 +49,7 @@ pub fn describe_each<S: Source>(
         let whole = Region::at_origin(Size::new((windows.len() - 1) * spacing + grid.width, grid.height));
         let mut rows = descriptor.open(&abreast, whole);
         let mut planar = Buffer::zeroed(layout.features * whole.pitch());
-        let mut blocks = vec![0.0; whole.grid.width * layout.features];
+        let mut blocks = Buffer::zeroed(whole.grid.width * layout.features);
         let row_len = grid.width * layout.features;
         for row in 0..grid.height {
             rows.next(&mut planar);

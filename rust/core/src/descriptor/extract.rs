@@ -5,8 +5,9 @@ use std::ops::Range;
 use fearless_simd::f32x8;
 
 use super::pool::ROW_ALIGNMENT;
-use super::{Descriptor, Region};
+use super::{Descriptor, Layout, Region};
 use crate::buffer::Buffer;
+use crate::geometry::Size;
 use crate::image::Source;
 use crate::simd::shuffle::transpose;
 use crate::simd::*;
@@ -15,7 +16,12 @@ use crate::{Job, Result, vectorised};
 /// Below this many pixels a strip is done before another thread could wake.
 const SMALLEST_STRIP: usize = 1 << 16;
 /// Above this many, a strip would keep Ctrl-C waiting.
-const LARGEST_STRIP: usize = 1 << 22;
+pub(super) const LARGEST_STRIP: usize = 1 << 22;
+
+/// The cost of a grid of blocks, counted as the pixels of R-HOG that would take as long.
+pub(super) fn work(layout: Layout, grid: Size) -> usize {
+    grid.area() * layout.stride.area().max(layout.features).max(layout.block.area() / 4)
+}
 
 /// Cuts `rows` rows of blocks into about `parts` strips, in a way that changes no result.
 pub fn row_strips(rows: usize, parts: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
@@ -32,7 +38,7 @@ pub fn describe(
     out: &mut [f32],
 ) -> Result<()> {
     let layout = descriptor.layout();
-    let pixels = region.grid.area() * layout.stride.area();
+    let pixels = work(layout, region.grid);
     let parts = job.threads().min(pixels / SMALLEST_STRIP).max(pixels.div_ceil(LARGEST_STRIP));
     let mut rest = out;
     let strips = row_strips(region.grid.height, parts).map(|rows| {

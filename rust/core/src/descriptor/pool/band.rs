@@ -6,6 +6,7 @@ use crate::buffer::Buffer;
 use crate::descriptor::Region;
 use crate::descriptor::field::{Field, VoteRows};
 use crate::descriptor::vote::Votes;
+use crate::geometry::Size;
 use crate::simd::shuffle::transpose;
 use crate::simd::*;
 use crate::{unrolled, vectorised};
@@ -29,12 +30,17 @@ pub struct Band<'a> {
 }
 
 impl<'a> Band<'a> {
-    pub fn new(plan: &'a Plan, field: &dyn Field, width: usize, region: Region) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        field: &dyn Field,
+        Size { width, height }: Size,
+        region: Region,
+    ) -> Self {
         let (bins, interpolates) = (field.bins(), field.interpolates());
         let sums = Sums::new(plan, bins);
         let mut columns = Buffer::zeroed(padded(width));
         columns.iter_mut().zip(sums.column_starts()).for_each(|(column, start)| *column = start);
-        let votes = plan.steps * plan.stride.height * pitch(width);
+        let votes = (plan.steps * plan.stride.height).min(height) * pitch(width);
         Self {
             plan,
             region,

@@ -96,15 +96,16 @@ impl Descriptor for Histograms {
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
         let (plan, grid) = (&self.plan, region.grid);
         let width = (grid.width - 1) * plan.stride.width + plan.span.width;
+        let height = (grid.height - 1) * plan.stride.height + plan.span.height;
         let left = region.x - self.reach.width as isize;
         let row_len = self.layout.features * region.pitch();
         Box::new(HistogramRows {
             plan,
             votes: self.field.open(source, left..left + width as isize),
-            band: Band::new(plan, &*self.field, width, region),
+            band: Band::new(plan, &*self.field, Size::new(width, height), region),
             open_rows: Buffer::zeroed(plan.open_rows() * row_len),
             top: region.y - self.reach.height as isize,
-            height: (grid.height - 1) * plan.stride.height + plan.span.height,
+            height,
             grid,
             steps_pooled: 0,
             next_row: 0,

@@ -22,6 +22,7 @@ pub struct Sums {
 
 impl Sums {
     pub fn new(plan: &Plan, bins: usize) -> Self {
+        assert!(plan.shared.is_multiple_of(8), "`across` moves columns in eights");
         let (column_len, stride) = ((bins / 2 + 1) * 2 * PROFILES, plan.stride.width);
         let values = Buffer::zeroed((BLOCKS * stride + 2 * plan.shared) * column_len);
         Self { values, column_len, stride, shared: plan.shared }
