@@ -188,7 +188,7 @@ def test_a_shortlist_is_capped_but_never_drops_sure_hits():
     scene, boxes = Scene(IMAGE, [HOG()]), np.arange(50.0)[:, None] * 20 + (0, 0, 10, 10)
     scores = np.arange(50.0)
     hits = Hits(np.vstack([boxes, boxes + 1]), np.r_[scores, scores - 0.5], np.arange(100))
-    assert Shortlist(density=10, sure=99)(scene, hits).scores.tolist() == [49, 48, 47, 46]
+    assert Shortlist(density=40, sure=99)(scene, hits).scores.tolist() == [49, 48, 47, 46]
     assert len(Shortlist(density=10, sure=20)(scene, hits)) == 30
 
 

@@ -18,7 +18,7 @@ from hogscan.rescoring.regression import BoxRegression, Offsets, moved, reflecte
 
 _VALUES_AT_ONCE = 2**20
 """Features held at one time. They stay in the cache, however many hits there are."""
-_LEAST_PIXELS = 640 * 480
+_LEAST_PIXELS = 320 * 240
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class Shortlist(SecondStage):
     """Keeps the hits that are worth a closer look, best first.
 
     iou: of two hits that overlap by more than this, only the stronger stays.
-    density: the most hits to keep for each megapixel. A small image counts as 640×480.
+    density: the most hits to keep for each megapixel. A small image counts as 320×240.
     sure: hits that score this much stay however many there are, so that no crowd is cut short.
     """
 

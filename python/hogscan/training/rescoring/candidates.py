@@ -16,7 +16,7 @@ from hogscan.training import examples
 
 _SHIFT = 0.75
 """A scan errs this much less in position, as a share of an object's size, than in log scale."""
-_WIDER = 3
+_WIDER = 4
 _LOWER = 0.2
 """A model errs less on the images that taught it, so training digs deeper than detection will."""
 _CELL = 6
