@@ -104,6 +104,23 @@ def test_spellings_of_labels_and_numbers(tmp_path):
     assert titled[0].objects("person").tolist() == [[10.5, 20, 60.5, 45]]
 
 
+def test_cvat_tracks_join_the_listed_images(tmp_path):
+    cvat = """<annotations><meta><task><stop_frame>1</stop_frame></task></meta>
+    <image id="0" name="a.png"><box label="x" xtl="1" ytl="2" xbr="3" ybr="4"/></image>
+    <image id="1" name="b.png"/>
+    <track label="y"><box frame="0" xtl="5" ytl="6" xbr="7" ybr="8"/></track></annotations>"""
+    first, second = load(tmp_path, "mixed.xml", cvat)
+    assert (first.name, first.xyxy.tolist()) == ("a.png", [[1, 2, 3, 4], [5, 6, 7, 8]])
+    assert (first.labels.tolist(), second.name, len(second.xyxy)) == (["x", "y"], "b.png", 0)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_samples_know_their_files_and_joined_parts_their_ids(tmp_path, layout):
+    dataset = load_dataset(write_layout(tmp_path, layout))
+    assert len({sample.file().resolve() for sample in dataset} & set(tmp_path.rglob("*"))) == 2
+    assert (dataset[:1] + dataset[1:]).category_ids == dataset.category_ids
+
+
 def test_other_shapes_give_their_bounds(tmp_path):
     cvat = """<annotations><meta><task><stop_frame>2</stop_frame></task></meta><track label="x">
     <box frame="1" xtl="0" ytl="10" xbr="40" ybr="30" rotation="90"/>

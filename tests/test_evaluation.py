@@ -7,6 +7,7 @@ import pytest
 
 from hogscan.boxes import Detections
 from hogscan.datasets import ANY_LABEL, Clip, Dataset, Sample, load_dataset
+from hogscan.detector import Detector
 from hogscan.errors import DatasetError
 from hogscan.evaluation import det_curve, evaluate, matching
 
@@ -109,6 +110,24 @@ def test_video_frames_come_with_the_frame_before():
     scores = evaluate(detector, data).matches["object"].objects.scores
     assert detector.seen == [[0, 1], [4, 5, 6], [7, 8]]
     assert scores * 255 == pytest.approx([0, 1, 5, 6, 8])
+
+
+def test_a_still_model_reads_no_extra_frames():
+    clip = Clip("walk", ["absent.png", BLANK])
+    report = evaluate(Detector.pretrained("person-dalal"), Dataset([Sample(clip, [A], frame=1)]))
+    assert report.average_precision == 0
+
+
+def test_a_label_without_detections_does_not_raise_the_precision():
+    report = evaluate([Detections([A, FAR], [1, 1], "a")], one_image([A, B], ["a", "b"]))
+    assert report.precision_recall() == (0.5, 0.5)
+    assert [row.split()[-2] for row in str(report).splitlines()[2:]] == ["50.0%", "-", "50.0%"]
+
+
+@pytest.mark.parametrize("name", ["person", "car.hogscan"])
+def test_a_model_is_not_read_as_detections(name):
+    with pytest.raises(DatasetError, match="is a model"):
+        evaluate(name, one_image([A]))
 
 
 @pytest.mark.parametrize(("seed", "iou"), [(0, 0.5), (1, 0.5), (2, 0.75)])

@@ -1,12 +1,14 @@
 import io
+import pickle
 import struct
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from hogscan import HogscanError, load_dataset, read_video
 from hogscan.errors import ImageError
-from hogscan.images import find_images, image_size, load_image, to_rgb8
+from hogscan.images import find_images, image_size, load_image, to_rgb8, turned
 
 RGB = np.random.default_rng(0).integers(0, 256, (13, 21, 3), np.uint8)
 GREY = RGB[..., 0].copy()
@@ -102,6 +104,24 @@ def test_exif_orientation_is_applied_once(tmp_path, suffix, orientation):
         for image in (path, picture, upright):
             np.testing.assert_array_equal(load_image(image), np.asarray(upright))
     assert image_size(path) == upright.size == ((13, 21) if 5 <= orientation <= 8 else (21, 13))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+def test_turning_spans_stripes_and_gives_plain_rows(dtype, channels):
+    pixels = np.random.default_rng(0).integers(0, 256, (600, 5, *channels)).astype(dtype)
+    np.testing.assert_array_equal(turned(pixels, True, 1, -1), np.rot90(pixels, -1), strict=True)
+    assert turned(pixels, True, -1, 1).flags.c_contiguous
+
+
+@pytest.mark.parametrize(
+    "read", [load_image, image_size, find_images, load_dataset, lambda p: next(read_video(p))]
+)
+def test_a_missing_file_is_also_pythons_own_error(tmp_path, read):
+    with pytest.raises(FileNotFoundError, match="absent") as caught:
+        read(tmp_path / "absent")
+    assert isinstance(caught.value, HogscanError)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
 def test_a_huge_image_is_refused_from_its_header(tmp_path):

@@ -14,10 +14,12 @@ from hogscan.boxes import covered, iou, sizes
 from hogscan.cli import main
 from hogscan.datasets import Clip, Sample
 from hogscan.errors import DatasetError
+from hogscan.images import find_images, image_size
 from hogscan.model import SecondStage
 from hogscan.pretrained.recipes import people
 from hogscan.training import PRESETS, OddBoxWarning, examples, train, train_windows
 from hogscan.training.design import design
+from hogscan.training.extent import WHOLE, object_share
 from hogscan.training.folds import folds
 from hogscan.training.learner import Learner
 from hogscan.training.survey import grey_share
@@ -333,6 +335,36 @@ def test_the_command_never_writes_a_model_over_annotations(coco):
     before = coco.read_text()
     assert "not a model file" in command(coco, "--out", coco).stderr
     assert coco.read_text() == before
+
+
+def test_the_command_replaces_only_models_and_never_draws_over_an_input(coco, tmp_path):
+    (notes := tmp_path / "notes.docx").write_text("mine")
+    assert "not a model file" in command(coco, "--out", notes).stderr
+    before = (image := coco.with_name("1.png")).read_bytes()
+    assert "replace the input" in command(coco, "--out", tmp_path / "m", "--draw", image).stderr
+    assert (notes.read_text(), image.read_bytes()) == ("mine", before)
+    Detector.pretrained("person-dalal").save(tmp_path / "m")
+    assert command(coco, "--out", tmp_path / "m").exit_code == 0
+
+
+def test_crops_with_much_room_give_boxes_that_hug_the_object():
+    rng = np.random.default_rng(0)
+    pictures = [Image.fromarray(rng.integers(0, 256, (20, 25), np.uint8)) for _ in range(40)]
+    pictures = [picture.resize((150, 120), Image.Resampling.BICUBIC) for picture in pictures]
+    for picture in pictures[:30]:
+        ImageDraw.Draw(picture).ellipse((50, 35, 100, 85), "black", "white", 4)
+    detector = train_windows(pictures[:30], pictures[30:])
+    assert iou(detector.detect(pictures[0]).xyxy[:1], np.array([[50, 35, 100, 85]])) > 0.7
+    assert "No margin was given" in detector.summary()
+    assert object_share(pictures[30:] * 2, [(150, 120)] * 20) == WHOLE
+
+
+def test_real_crops_show_their_margins(data):
+    def extent(paths):
+        return np.multiply(object_share(paths, [size := image_size(paths[0])]), size)
+
+    assert extent(find_images(data / "people/train-windows")) == pytest.approx((40, 96), abs=6)
+    assert extent(sorted(data.glob("cars/TrainImages/pos*"))).tolist() == [100, 40]
 
 
 def test_peoples_validation_split_keeps_photographs_whole(data):

@@ -1,7 +1,6 @@
 """Images as users have them, turned into the arrays that the core reads."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, JpegImagePlugin, UnidentifiedImageError
 
 from hogscan.errors import ImageError
-from hogscan.files import PathLike
+from hogscan.files import PathLike, walk
 
 Pixels: TypeAlias = NDArray[Any]
 """H×W or H×W×C (1, 3 or 4) of uint8, uint16, float32 or float64, aligned, with any strides."""
@@ -39,6 +38,12 @@ _TURNS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+_STRIPE = 256
+"""The columns that are turned at a time, so that the rows that they come from stay in cache."""
+
+
+class ImageNotFoundError(FileNotFoundError, ImageError):
+    """An image file that does not exist."""
 
 
 def load_image(image: ImageLike, *, any_range: bool = False) -> Pixels:
@@ -60,6 +65,13 @@ def load_image(image: ImageLike, *, any_range: bool = False) -> Pixels:
     if not hasattr(image, "__array__"):
         raise TypeError(f"an image is a path, a PIL image or an array, not {type(image).__name__}")
     return _checked(np.asarray(image), any_range)
+
+
+def is_one_image(value: object) -> bool:
+    """Whether `value` is a single picture, which a loop would take for a stack of its rows."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return value.ndim < 3 or (value.ndim == 3 and value.shape[2] in _CHANNELS)
+    return isinstance(value, Image.Image)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
@@ -89,13 +101,25 @@ def upright_boxes(
 def find_images(folder: PathLike) -> list[Path]:
     """The image files in and below `folder`, in natural order. Hidden ones are left out."""
     with _blaming(folder):
-        return list(_walk(Path(folder), frozenset()))
+        return list(map(Path, walk(os.fspath(folder), IMAGE_SUFFIXES)))
 
 
-def natural_key(name: str) -> tuple[list[str | int], str]:
-    """Sorts "frame2" before "Frame10"."""
-    pieces = re.split(r"(\d{1,100})", name.casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+def turned(pixels: Pixels, swap: bool, row_step: int, column_step: int) -> Pixels:
+    """Swaps the axes, then steps along each by 1 or −1. Each pixel's channels must be adjacent.
+
+    Any change gives a copy, which is read several times faster than a view would be.
+    """
+    if (swap, row_step, column_step) == _TURNS[1]:
+        return pixels
+    # NumPy moves one item to a pixel much faster than a short run of channels.
+    channels = np.atleast_3d(pixels)
+    width = channels.shape[2] * channels.itemsize
+    items = channels.view(f"u{width}" if width in (1, 2, 4) else f"V{width}")[..., 0]
+    items = (items.T if swap else items)[::row_step, ::column_step]
+    copy = np.empty(items.shape, items.dtype)
+    for start in range(0, items.shape[1], _STRIPE):
+        copy[:, start : start + _STRIPE] = items[:, start : start + _STRIPE]
+    return copy.view(pixels.dtype).reshape(items.shape + pixels.shape[2:])
 
 
 def to_rgb8(pixels: Pixels) -> NDArray[np.uint8]:
@@ -160,7 +184,8 @@ def _blaming(source: PathLike) -> Iterator[None]:
         raise ImageError(f"{source}: not an image in a format that Pillow reads") from None
     except Exception as error:  # Pillow's decoders raise errors of many types.
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise ImageError(f"{getattr(error, 'filename', None) or source}: {cause}") from error
+        kind = ImageNotFoundError if isinstance(error, FileNotFoundError) else ImageError
+        raise kind(f"{getattr(error, 'filename', None) or source}: {cause}") from error
 
 
 @contextmanager
@@ -188,8 +213,8 @@ def _orientation(picture: Image.Image) -> int:
 
 
 def _upright(pixels: Pixels, orientation: int) -> Pixels:
-    swap, row_step, column_step = _TURNS[orientation]
-    return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
+    pixels = turned(pixels, *_TURNS[orientation])
+    return pixels[..., :3] if pixels.ndim == 3 else pixels
 
 
 def _decode(picture: Image.Image) -> Pixels:
@@ -202,7 +227,7 @@ def _decode(picture: Image.Image) -> Pixels:
     picture.im = core.map_buffer(pixels, picture.size, "raw", 0, (picture.mode, 0, 1))
     picture.decodermaxblock = 1 << 20  # type: ignore[attr-defined]
     picture.load()
-    return pixels[..., 0] if grey else pixels[..., :3]
+    return pixels[..., 0] if grey else pixels
 
 
 def _export(picture: Image.Image) -> Pixels:
@@ -214,18 +239,4 @@ def _export(picture: Image.Image) -> Pixels:
         picture = picture.convert("RGBA")
     elif picture.mode not in ("L", "RGB", "RGBA", "F") and not picture.mode.startswith("I"):
         picture = picture.convert("RGB")
-    pixels = np.array(picture)
-    return pixels[..., :3] if pixels.ndim == 3 else pixels
-
-
-def _walk(folder: Path, ancestors: frozenset[str]) -> Iterator[Path]:
-    real = os.path.realpath(folder)
-    if real in ancestors:  # A symbolic link has led round in a circle.
-        return
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not entry.name.startswith(".")]
-    for entry in sorted(entries, key=lambda entry: natural_key(entry.name)):
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, ancestors | {real})
-        elif entry.name.lower().endswith(IMAGE_SUFFIXES):
-            yield folder / entry.name
+    return np.array(picture)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from hogscan import Dataset, Sample, evaluate
 from hogscan.video import VideoWriter, read_video
 
 
@@ -142,9 +143,35 @@ def test_nothing_is_replaced_unasked_and_inputs_never(detect, picture):
         assert detect("in", *output, "--overwrite").exit_code == 0
     Path("link").symlink_to("in")
     Path("list.txt").write_text("in")
-    for output in ("--draw in", "--draw link", "--out link/a.png", "--out list.txt"):
+    Path("alias").symlink_to("link/a.png")
+    for output in ("--draw in", "--draw link", "--out alias", "--out list.txt"):
         assert refused(detect("--list", "list.txt", *output.split(), "--overwrite"), "is an input")
     assert Path("in/a.png").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "output", ["--out other.JPG", "--out new.mp4", "--out car.hogscan", "--draw new.png"]
+)
+def test_the_name_of_a_picture_or_model_is_not_taken_for_results(detect, picture, output):
+    before = Path(picture("other.JPG")).read_bytes()
+    assert refused(detect(picture("a.png"), *output.split(), "--overwrite"), "--draw")
+    assert sorted(map(str, Path().iterdir())) == ["a.png", "other.JPG"]
+    assert Path("other.JPG").read_bytes() == before
+
+
+def test_a_pattern_in_a_folder_with_brackets(detect, picture):
+    name = picture("trip [2024]/day 1/a.png")
+    for pattern in ("trip [2024]/*/*.png", "trip [2024]/**/a.p[n]g", "trip*/day 1/*"):
+        assert images(detect(pattern)) == [name]
+    assert detect("trip [2024]/*/*.png", "--draw", "out").exit_code == 0
+    assert Path("out/day 1/a.png").exists()
+
+
+def test_coco_results_keep_their_label_whatever_has_the_id_1(detect, picture):
+    assert detect(picture("a.png", 64), "--out", "found.json").exit_code == 0
+    sample = Sample("a.png", [[4, 20, 60, 44], [0, 0, 9, 9]], ["person", "bus"])
+    report = evaluate("found.json", Dataset([sample], category_ids={"bus": 1, "person": 2}))
+    assert (report["person"].average_precision, report["bus"].average_precision) == (1, 0)
 
 
 def test_drawings_inside_the_searched_folder_are_not_inputs(detect, picture):

@@ -71,6 +71,13 @@ def test_arrays_may_stand_for_files():
     assert first is images[0] and len(found) == 1 and isinstance(failed, Failure)
 
 
+@pytest.mark.parametrize("shape", [(48, 64), (48, 64, 3)])
+def test_one_array_is_not_taken_for_its_rows(shape):
+    image = np.zeros(shape, np.uint8)
+    assert [len(found) for _, found in detect_batch(StandIn(), image)] == [1]
+    assert [len(found) for _, found in detect_batch(StandIn(), np.stack([image] * 2))] == [1, 1]
+
+
 def test_sorting_many_names_takes_a_few_bytes_each():
     count = 20_000
     numbers = np.random.default_rng(0).permutation(count).tolist()

@@ -16,6 +16,8 @@ class CocoIds:
     scheme: str
     image: Callable[[str], int | str]
     categories: Mapping[str, int]
+    own: bool = True
+    """False for the ids of annotations. Our own need the labels beside them to mean anything."""
 
 
 def own_ids(names: Names, labels: Sequence[str]) -> CocoIds:
@@ -55,7 +57,7 @@ def annotated_ids(annotations: Path, names: Names, labels: Sequence[str]) -> Coc
         if located(other := owners.setdefault(image(name), name)) != located(name):
             raise DatasetError(f"{other} and {name} match the same image of {annotations}")
     categories = {label: category(label) for label in labels}
-    return CocoIds(f"annotations {zlib.crc32(text):08x}", image, categories)
+    return CocoIds(f"annotations {zlib.crc32(text):08x}", image, categories, own=False)
 
 
 def _number(name: str) -> int:

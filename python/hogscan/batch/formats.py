@@ -81,7 +81,11 @@ class Coco(Format):
 
     def record(self, name: str, found: Detections) -> str:
         results = found.to_coco(self._ids.image(name), self._ids.categories)
-        return self.separator.join(json.dumps(one | {"file_name": name}) for one in results)
+        for result, label in zip(results, found.labels.tolist(), strict=True):
+            result["file_name"] = name
+            if self._ids.own:
+                result["category_name"] = label
+        return self.separator.join(map(json.dumps, results))
 
 
 class Mot(Format):

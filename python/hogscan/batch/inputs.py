@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import BinaryIO
 
 from hogscan.batch.names import in_natural_order
+from hogscan.files import walk
 from hogscan.images import IMAGE_SUFFIXES
 from hogscan.video import is_video
 
@@ -26,7 +27,7 @@ def expand(source: str) -> Iterator[str]:
     What cannot be found or listed is passed on, to fail in its turn like any other bad file.
     """
     if os.path.isdir(source):
-        yield from _walk(source, frozenset())
+        yield from _images_in(source)
     elif _is_pattern(source):
         matches = _match(source)
         yield next(matches, source)
@@ -42,7 +43,8 @@ def _is_pattern(source: str) -> bool:
 def search_root(source: str) -> str | None:
     """The folder below which a folder or pattern is searched. None for a plain file."""
     if _is_pattern(source):
-        return os.path.dirname(_WILDCARD.split(source)[0])
+        folder, rest = _split_pattern(source)
+        return os.path.join(folder, os.path.dirname(_WILDCARD.split(rest)[0]))
     return source if os.path.isdir(source) else None
 
 
@@ -76,33 +78,24 @@ def _is_dots(name: str) -> bool:
     return os.path.basename(name) in ("", ".", "..")
 
 
-def _is_image(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES)
+def _split_pattern(pattern: str) -> tuple[str, str]:
+    """The deepest folder that exists as it is written, even "trip [2024]", and the rest."""
+    folder = os.path.dirname(pattern)
+    while not os.path.isdir(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return folder, pattern[len(folder) :].lstrip("/" + os.sep)
 
 
 def _match(pattern: str) -> Iterator[str]:
-    for name in in_natural_order(glob.iglob(pattern, recursive=True)):
+    folder, rest = _split_pattern(pattern)
+    matches = glob.iglob(os.path.join(glob.escape(folder), rest), recursive=True)
+    for name in in_natural_order(matches):
         if not os.path.isdir(name):
-            if _is_image(name) or is_video(name):
+            if name.lower().endswith(IMAGE_SUFFIXES) or is_video(name):
                 yield name
         elif "**" not in pattern:  # Which has been into the folder already.
-            yield from _walk(name, frozenset())
+            yield from _images_in(name)
 
 
-def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
-    if (real := os.path.realpath(folder)) in ancestors:
-        return
-    try:
-        with os.scandir(folder) as entries:
-            # A trailing separator marks the folders.
-            names = in_natural_order(
-                entry.name + os.sep * entry.is_dir()
-                for entry in entries
-                if entry.name[0] != "." and (_is_image(entry.name) or entry.is_dir())
-            )
-    except OSError:
-        yield folder
-        return
-    for name in names:
-        path = os.path.join(folder, name)
-        yield from _walk(path[:-1], ancestors | {real}) if name[-1] == os.sep else (path,)
+def _images_in(folder: str) -> Iterator[str]:
+    return walk(folder, IMAGE_SUFFIXES, strict=False, sort=in_natural_order)

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from hogscan.images import natural_key
+from hogscan.files import natural_key
 
 _BLOCK = 128
 _RUN = 2048

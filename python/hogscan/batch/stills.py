@@ -11,7 +11,7 @@ from hogscan.batch.inputs import expand
 from hogscan.batch.model import Model
 from hogscan.boxes import Detections
 from hogscan.errors import ImageError
-from hogscan.images import ImageLike, Pixels, load_image
+from hogscan.images import ImageLike, Pixels, is_one_image, load_image
 from hogscan.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -56,8 +56,8 @@ def detect_batch(
 ) -> Iterator[tuple[Any, Outcome]]:
     """Each path with its detections, or with a `Failure`: lazily, and in input order.
 
-    `paths` is any iterable of files, or one folder or pattern. `options` are those of `detect`.
-    The work is shared among all threads, or among the workers of a Dask `client`.
+    `paths` is any iterable of files, or one image, folder or pattern. `options` are those of
+    `detect`. The work is shared among all threads, or among the workers of a Dask `client`.
     """
     detector.check_options(**options)
     if isinstance(paths, str | os.PathLike):
@@ -66,6 +66,8 @@ def detect_batch(
         if (first := next(names, None)) is None:
             raise ImageError(f"{source}: the folder holds no images")
         paths = map(str if isinstance(paths, str) else Path, chain([first], names))
+    elif is_one_image(paths):
+        paths = [paths]  # type: ignore[list-item]
     return Scan(detector, options).over(paths, client)  # type: ignore[arg-type]
 
 

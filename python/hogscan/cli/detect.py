@@ -16,12 +16,15 @@ from hogscan.batch.model import Model
 from hogscan.batch.plan import Plan
 from hogscan.batch.results import Results, ResumableResults, journal_of, seen_from
 from hogscan.batch.run import Run
+from hogscan.cli import options as shared
 from hogscan.cli.progress import reporting
 from hogscan.detector import Detector
 from hogscan.errors import HogscanError
-from hogscan.threads import MAX_THREADS, set_num_threads
+from hogscan.files import is_stream
+from hogscan.images import IMAGE_SUFFIXES
+from hogscan.video import VIDEO_SUFFIXES
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_MEDIA_SUFFIXES = {*IMAGE_SUFFIXES, *VIDEO_SUFFIXES}
 _CONNECT_SECONDS = 10
 
 
@@ -31,18 +34,17 @@ _CONNECT_SECONDS = 10
 @click.option("--frames", is_flag=True, help="Take each folder as the frames of one video.")
 @click.option("--model", default="person", show_default=True, help="A bundled model, or a file.")
 @click.option("--threshold", type=float, help="The lowest score to report, from 0 to 1.")
-@click.option("--min-height", type=float, help="The smallest object to look for, in pixels.")
-@click.option("--max-height", type=float, help="The largest object to look for, in pixels.")
-@click.option("--stride", type=int, help="Pixels from one window to the next.")
-@click.option("--scale-step", type=float, help="The ratio of one scale to the next, above 1.")
-@click.option("--out", type=_FILE, help="Write results here, not to standard output.")
+@shared.search
+@click.option("--out", type=shared.FILE, help="Write results here, not to standard output.")
 @click.option(
     "--format",
     "format_name",
     type=click.Choice(["jsonl", "csv", "coco", "mot"], case_sensitive=False),
     help="By default jsonl, unless --out ends in .csv, .json (coco) or, for a video, .txt (mot).",
 )
-@click.option("--coco-ids", type=_FILE, help="COCO annotations whose ids the results should use.")
+@click.option(
+    "--coco-ids", type=shared.FILE, help="COCO annotations whose ids the results should use."
+)
 @click.option(
     "--draw",
     type=click.Path(file_okay=False, path_type=Path),
@@ -50,9 +52,9 @@ _CONNECT_SECONDS = 10
 )
 @click.option("--resume", is_flag=True, help="Finish an earlier run into the same --out.")
 @click.option("--overwrite", is_flag=True, help="Replace earlier results and drawings.")
-@click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="By default, all cores.")
+@shared.threads
 @click.option("--scheduler", metavar="ADDRESS", help="Share the images out on a Dask cluster.")
-@click.option("--progress/--no-progress", default=None, help="By default, shown on a terminal.")
+@shared.progress
 def detect(
     paths: tuple[str, ...],
     listing: BinaryIO | None,
@@ -64,7 +66,6 @@ def detect(
     draw: Path | None,
     resume: bool,
     overwrite: bool,
-    threads: int | None,
     scheduler: str | None,
     progress: bool | None,
     **options: Any,
@@ -82,10 +83,12 @@ def detect(
         raise click.UsageError("pass --resume or --overwrite, not both")
     if out == Path("-"):
         out = None
-    if resume and not _is_regular(out):
+    if resume and (out is None or is_stream(out)):
         raise click.UsageError("--resume needs --out to name a file")
-    if threads is not None:
-        set_num_threads(threads)
+    if out and out.suffix.lower() in {*_MEDIA_SUFFIXES, ".hogscan"}:
+        raise click.UsageError(f"--out takes results as text, not {out}; for pictures, --draw DIR")
+    if draw and draw.suffix.lower() in _MEDIA_SUFFIXES and not draw.is_dir():
+        raise click.UsageError(f"--draw takes a folder, in which each copy keeps its name: {draw}")
     detector = Detector.open(model)
     detector.check_options(**options)
 
@@ -98,7 +101,7 @@ def detect(
     with ExitStack() as stack:
         results: Results
         left, resumed = plan.names, False
-        if out and _is_regular(out):
+        if out and not is_stream(out):
             results = ResumableResults(out, form, _settings(detector, options, plan, out))
             stack.enter_context(results)
             if resume:
@@ -121,13 +124,6 @@ def detect(
     if results.failures:
         click.echo(f"{results.failures:,} of {total:,} inputs could not be scanned.", err=True)
         sys.exit(1)
-
-
-def _is_regular(out: Path | None) -> bool:
-    """False for standard output, a pipe or a device, which can have no journal."""
-    if out is None or out.parent in (Path("/dev"), Path("/dev/fd")):
-        return False
-    return out.is_file() or not out.exists()
 
 
 def _format(

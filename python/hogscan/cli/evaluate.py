@@ -2,19 +2,19 @@
 
 import warnings
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from hogscan import draw, evaluation
+from hogscan.cli import options as shared
 from hogscan.cli import pictures
 from hogscan.cli.progress import printable
-from hogscan.datasets import Dataset, load_dataset
+from hogscan.datasets import load_dataset
 from hogscan.detector import Detector
 from hogscan.errors import HogscanError
-from hogscan.files import PathLike
-from hogscan.threads import MAX_THREADS, set_num_threads
 
 _PLOTS = (*(suffix for suffix in pictures.SUFFIXES if suffix != ".bmp"), ".svg")
 
@@ -37,13 +37,10 @@ _PLOTS = (*(suffix for suffix in pictures.SUFFIXES if suffix != ".bmp"), ".svg")
     type=float,
     help="Compare boxes at this width over height; by default the model's, and 0 for their own.",
 )
-@click.option("--min-height", type=float, help="The smallest object to look for, in pixels.")
-@click.option("--max-height", type=float, help="The largest object to look for, in pixels.")
-@click.option("--stride", type=int, help="Pixels from one window to the next.")
-@click.option("--scale-step", type=float, help="The ratio of one scale to the next, above 1.")
+@shared.search
 @click.option("--plot", type=pictures.PICTURE, help="Plot the curves into this file.")
 @click.option("--errors", type=pictures.PICTURE, help="Draw the worst mistakes into this file.")
-@click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="By default, all cores.")
+@shared.threads
 def evaluate(
     dataset: Path,
     model: str | None,
@@ -56,19 +53,19 @@ def evaluate(
     aspect_ratio: float | None,
     plot: Path | None,
     errors: Path | None,
-    threads: int | None,
     **options: Any,
 ) -> None:
-    """Score a model, or saved detections, against the annotations in DATASET."""
-    options = {name: value for name, value in options.items() if value is not None}
+    """Score a model, or saved detections, against annotations.
+
+    DATASET is an annotation file or folder, in any format that `hogscan train` reads.
+    """
+    options = shared.given(options)
     if detections and (unused := ["model"] * bool(model) + list(options)):
         raise click.UsageError(f"--{unused[0].replace('_', '-')} does not apply to --detections")
     if plot and errors and plot.resolve() == errors.resolve():
         raise click.UsageError("--plot and --errors need a file each")
     if plot and not find_spec("matplotlib"):
         raise HogscanError("--plot needs Matplotlib: pip install 'hogscan[plot]'")
-    if threads is not None:
-        set_num_threads(threads)
 
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: click.echo(
@@ -81,7 +78,7 @@ def evaluate(
             ("--errors", errors, pictures.SUFFIXES),
         ):
             if path:
-                inputs = [dataset, model, detections, *_images_named(data, path)]
+                inputs = chain([dataset, model, detections], (sample.file() for sample in data))
                 pictures.check_output(option, path, inputs, suffixes)
         report = evaluation.evaluate(
             subject,
@@ -97,11 +94,3 @@ def evaluate(
             report.plot(plot)
         if errors:
             pictures.save(draw.draw_errors(report), errors)
-
-
-def _images_named(data: Dataset, path: Path) -> list[PathLike]:
-    """The files of the images that might be `path`."""
-    if not path.exists():
-        return []
-    alike = (sample for sample in data if Path(sample.name).stem == path.stem)
-    return [getattr(sample, "path", sample.name) for sample in alike]

@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from hogscan import descriptors, draw
+from hogscan.cli import options as shared
 from hogscan.cli import pictures
 from hogscan.detector import Detector
 from hogscan.images import IMAGE_SUFFIXES
+from hogscan.video import is_video
 
 _DESCRIPTORS = {
     "hog": descriptors.HOG,
@@ -37,12 +39,15 @@ _DESCRIPTORS = {
 @click.option("--stride", type=int, help="With --model: pixels from one window to the next.")
 @click.option("--component", type=int, help="With --model: which component, from 0.")
 def show(subject: str, out: Path, model: str | None, **options: Any) -> None:
-    """Draw an image's features, a model's weights, or a model's scores on an image.
+    """Draw an image's features, or a model's weights or scores.
 
-    A model is a file, or the name of a bundled one such as person.
+    A model is a file, or the name of a bundled one such as person. Scores need an image and
+    --model.
     """
     pictures.check_output("--out", out, [subject, model])
-    given = {name: value for name, value in options.items() if value is not None}
+    if is_video(subject):
+        raise click.UsageError(f"this draws an image or a model, not a video: {subject}")
+    given = shared.given(options)
     if model is not None:
         _allow(given, "a score map", "scale", "stride", "component")
         picture = draw.draw_score_map(Detector.open(model), subject, **given)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,18 @@ import click
 
 from hogscan import training
 from hogscan.boxes import DEFAULT_LABEL
-from hogscan.datasets import load_dataset
-from hogscan.files import atomic_write
-from hogscan.images import IMAGE_SUFFIXES
+from hogscan.cli import options as shared
+from hogscan.cli import pictures
+from hogscan.datasets import Dataset, load_dataset
+from hogscan.detector import Detector
+from hogscan.draw import draw_weights
+from hogscan.errors import ModelError
+from hogscan.files import PathLike, atomic_write, is_stream
+from hogscan.images import find_images
 from hogscan.records import Size
-from hogscan.threads import MAX_THREADS, set_num_threads
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_ANNOTATION_SUFFIXES = (".json", ".xml", ".csv", ".tsv", ".txt", ".yaml", ".yml")
 
 
 def _size(_: click.Context, __: click.Parameter, text: str | None) -> Size | None:
@@ -31,14 +34,19 @@ def _size(_: click.Context, __: click.Parameter, text: str | None) -> Size | Non
 
 @click.command()
 @click.argument("dataset", type=_EXISTING, required=False)
-@click.option("--out", type=_FILE, required=True, help="The model file to write.")
+@click.option("--out", type=shared.FILE, required=True, help="The model file to write.")
 @click.option("--label", "labels", multiple=True, help="May be repeated. By default, every label.")
 @click.option("--images", type=_FOLDER, help="Where the images are, if not beside the annotations.")
 @click.option("--split", help="The part of the data set to use, such as train.")
 @click.option("--validation", type=_EXISTING, help="Annotations to hold out, not part of DATASET.")
 @click.option("--negatives", type=_FOLDER, help="Images without any of the objects.")
 @click.option("--windows", type=_FOLDER, help="Instead of DATASET: crops of one object each.")
-@click.option("--margin", callback=_size, metavar="XxY", help="The pixels around it in each crop.")
+@click.option(
+    "--margin",
+    callback=_size,
+    metavar="XxY",
+    help="The pixels around it in each crop; by default, estimated.",
+)
 @click.option(
     "--preset",
     type=click.Choice(list(training.PRESETS), case_sensitive=False),
@@ -51,11 +59,11 @@ def _size(_: click.Context, __: click.Parameter, text: str | None) -> Size | Non
 @click.option("--cost", type=float, help="The SVM's C, relative to the default.")
 @click.option("--rescore", metavar="NAME", help="A second stage: trees, kernel or parts.")
 @click.option("--motion", metavar="NAME", help="A motion stage for video, such as IMHmd.")
-@click.option("--draw", type=_FILE, help="Write a picture of the learned weights here.")
+@click.option("--draw", type=shared.FILE, help="Write a picture of the learned weights here.")
 @click.option("--memory", type=float, metavar="GB", help="For examples; 1 by default.")
 @click.option("--seed", type=int, help="0 by default.")
-@click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="By default, all cores.")
-@click.option("--progress/--no-progress", default=None, help="By default, shown on a terminal.")
+@shared.threads
+@shared.progress
 def train(
     dataset: Path | None,
     out: Path,
@@ -67,7 +75,6 @@ def train(
     windows: Path | None,
     margin: Size | None,
     draw: Path | None,
-    threads: int | None,
     **given: Any,
 ) -> None:
     """Train a detector, and print how good it is on held-out images.
@@ -82,47 +89,48 @@ def train(
             "--windows needs --negatives, and takes one --label at most "
             "and no --images, --split or --validation"
         )
-    if dataset and margin:
+    if dataset and margin is not None:
         raise click.UsageError("--margin is for --windows")
-    _check_outputs(out, draw, [dataset, validation])
-    if threads is not None:
-        set_num_threads(threads)
-    options = {name: value for name, value in given.items() if value is not None}
+    _check_out(out, draw)
+    data = load_dataset(dataset, images, split=split) if dataset else None
+    held_out = load_dataset(validation, images, held_out=True) if validation else None
+    if draw:
+        pictures.check_output("--draw", draw, _images([data, held_out], [windows, negatives]))
+    options = shared.given(given)
 
     # Opened first, so that a path that cannot be written fails before the work and not after.
     with atomic_write(out) as model_file, warnings.catch_warnings():
         warnings.simplefilter("ignore", training.OddBoxWarning)  # The summary lists them.
-        if dataset:
+        if data:
             detector = training.train(
-                load_dataset(dataset, images, split=split),
-                labels or None,
-                negatives=negatives,
-                validation=validation and load_dataset(validation, images, held_out=True),
-                **options,
+                data, labels or None, negatives=negatives, validation=held_out, **options
             )
         else:
             assert windows and negatives
             label = labels[0] if labels else DEFAULT_LABEL
-            detector = training.train_windows(
-                windows, negatives, label, margin=margin or 0, **options
-            )
+            detector = training.train_windows(windows, negatives, label, margin=margin, **options)
         detector.save(model_file)
     click.echo(f"{detector.summary()}\n\nWrote {out}")
     if draw:
-        from hogscan.draw import draw_weights
-
-        with atomic_write(draw) as picture:
-            draw_weights(detector).save(picture)
+        pictures.save(draw_weights(detector), draw)
         click.echo(f"Wrote {draw}")
 
 
-def _check_outputs(out: Path, draw: Path | None, inputs: list[Path | None]) -> None:
-    is_input = out.exists() and any(each and out.samefile(each) for each in inputs)
-    if is_input or (out.exists() and out.suffix.lower() in IMAGE_SUFFIXES + _ANNOTATION_SUFFIXES):
-        raise click.UsageError(f"--out would replace {out}, which is not a model file")
-    if draw is None:
-        return
-    if draw.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-        raise click.UsageError(f"--draw writes .png, .jpg or .webp, not {draw}")
-    if draw.resolve() == out.resolve() or not draw.parent.is_dir():
-        raise click.UsageError(f"--draw needs a file of its own in a folder that exists: {draw}")
+def _check_out(out: Path, draw: Path | None) -> None:
+    if draw and draw.resolve() == out.resolve():
+        raise click.UsageError("--out and --draw need a file each")
+    if out.exists() and out.suffix != ".hogscan" and not is_stream(out) and out.stat().st_size:
+        try:
+            Detector.load(out)
+        except ModelError:
+            message = f"--out would replace {out}, which is not a model file"
+            raise click.UsageError(message) from None
+
+
+def _images(
+    datasets: Iterable[Dataset | None], folders: Iterable[Path | None]
+) -> Iterator[PathLike | None]:
+    for dataset in filter(None, datasets):
+        yield from (sample.file() for sample in dataset)
+    for folder in filter(None, folders):
+        yield from find_images(folder)

@@ -79,7 +79,8 @@ class Dataset(Sequence[Sample]):
         return self._with([self._samples[row] for row in rows.tolist()])
 
     def __add__(self, other: "Dataset") -> "Dataset":
-        return Dataset([*self, *other], name=f"{self.name} and {other.name}")
+        ids = self.category_ids if self.category_ids == other.category_ids else None
+        return Dataset([*self, *other], name=f"{self.name} and {other.name}", category_ids=ids)
 
     def counts(self) -> dict[str, int]:
         """How many objects of each label there are to find."""

@@ -12,11 +12,14 @@ from hogscan.datasets.record import FileSample, Record
 from hogscan.datasets.sample import Sample
 from hogscan.datasets.table import has_header
 from hogscan.errors import DatasetError
-from hogscan.files import PathLike
-from hogscan.images import natural_key
+from hogscan.files import PathLike, natural_key
 
 FORMATS = "COCO, PASCAL VOC, YOLO, imglab, CVAT, LabelMe, CSV, MOTChallenge or PASCAL 1.00"
 _HELD_OUT = ("val", "valid", "test")
+
+
+class DatasetNotFoundError(FileNotFoundError, DatasetError):
+    """A file or folder of annotations that does not exist."""
 
 
 def load_dataset(
@@ -39,7 +42,7 @@ def load_dataset(
     with Place(path):
         for given in (path, images or path):
             if not given.exists():
-                raise DatasetError(f"{given}: no such file or folder")
+                raise DatasetNotFoundError(f"{given}: no such file or folder")
         if path.suffix.lower() in (".yaml", ".yml", ".data") and path.is_file():
             dataset = Dataset(yolo.read_config(path, images, split, usual))
         elif path.is_dir():

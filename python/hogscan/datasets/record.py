@@ -97,6 +97,11 @@ class FileSample(Sample):
         except FileNotFoundError as error:
             raise DatasetError(f"{self._place}: {error}") from None
 
+    def file(self) -> Path | None:
+        with suppress(DatasetError):
+            return self.path
+        return None
+
     def load(self) -> Pixels:
         return self._read(load_image)
 

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hogscan.boxes import DEFAULT_LABEL, Boxes, as_boxes, as_labels, sizes
+from hogscan.files import PathLike
 from hogscan.images import ImageLike, Pixels, image_size, load_image
+from hogscan.video import VideoFrames
 
 T = TypeVar("T", bound=np.generic)
 
@@ -105,6 +107,14 @@ class Sample:
         """The ignore regions that hold for `label`."""
         relevant = (self.labels == label) | (self.labels == ANY_LABEL)
         return self.xyxy.compress(relevant & self.ignore, axis=0)
+
+    def file(self) -> PathLike | None:
+        """The image or video file that holds its pixels, if any."""
+        image: object = self._image
+        if isinstance(image, Clip):
+            frames = image.frames
+            image = frames.path if isinstance(frames, VideoFrames) else frames[self.frame or 0]
+        return image if isinstance(image, str | os.PathLike) else None
 
     def load(self) -> Pixels:
         """The upright pixels, read afresh at each call."""

@@ -79,7 +79,7 @@ class Curve(_Counts):
 
     @property
     def average_precision_11(self) -> float:
-        """The mean precision at 11 recalls, as in the thesis and PASCAL VOC to 2009."""
+        """The mean precision at 11 recalls, as in PASCAL VOC to 2009."""
         return float(self.precision_at_recall(np.linspace(0, 1, 11)).mean())
 
     @property

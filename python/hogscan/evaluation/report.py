@@ -15,6 +15,9 @@ from hogscan.files import PathLike
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NOTHING_FOUND = (1.0, 0.0)
+"""The precision and recall of no detections, which no others can have."""
+
 
 class Mistake(NamedTuple):
     """A false alarm or a missed object."""
@@ -63,9 +66,13 @@ class Report:
         return _mean(curve.log_average_miss_rate for curve in self._scored().values())
 
     def precision_recall(self, threshold: float | None = None) -> tuple[float, float]:
-        """Mean precision and recall at `threshold`, by default the detector's own."""
+        """Mean precision and recall at `threshold`, by default the detector's own.
+
+        A label without detections has no part in the precision, which is 1 if none has any.
+        """
         pairs = [curve.precision_recall(self._at(threshold)) for curve in self._scored().values()]
-        return _mean(pair[0] for pair in pairs), _mean(pair[1] for pair in pairs)
+        precisions = [pair[0] for pair in pairs if pair != _NOTHING_FOUND]
+        return _mean(precisions or [1.0]), _mean(pair[1] for pair in pairs)
 
     def false_alarms(self, count: int | None = None) -> list[Mistake]:
         """The wrong detections, the most confident first."""
@@ -115,7 +122,8 @@ class Report:
     def _table(self) -> list[list[str]]:
         def row(label: str, objects: int, of: "Curve | Report") -> list[str]:
             shares = [of.average_precision, of.average_precision_11, of.log_average_miss_rate]
-            shares += of.precision_recall(self._at(None))
+            pair = of.precision_recall(self._at(None))
+            shares += (np.nan, 0.0) if pair == _NOTHING_FOUND else pair
             name = label if label.isprintable() else repr(label)
             return [name, f"{objects:,}", *("-" if np.isnan(s) else f"{s:.1%}" for s in shares)]
 

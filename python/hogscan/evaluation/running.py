@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from hogscan.boxes import Detections
 from hogscan.datasets import Clip, Dataset
+from hogscan.detector import Detector
 from hogscan.threads import parallel_map
 
 
@@ -25,7 +26,7 @@ def run(detector: Detects, dataset: Dataset, options: dict[str, Any]) -> Iterato
     """What the detector finds in each sample."""
     dataset.check_images()
     options = {"threshold": 0, **options}
-    detect_video = getattr(detector, "detect_video", None)
+    detect_video = getattr(detector, "detect_video", None) if _may_use_motion(detector) else None
     for clip, samples in groupby(dataset, lambda sample: sample.sequence):
         if clip is None or detect_video is None:
             yield from parallel_map(lambda s: detector.detect(s.load(), **options), samples)
@@ -34,13 +35,19 @@ def run(detector: Detects, dataset: Dataset, options: dict[str, Any]) -> Iterato
             yield from _on_frames(detect_video, clip, frames, options)
 
 
+def _may_use_motion(detector: Detects) -> bool:
+    if not isinstance(detector, Detector):
+        return True
+    return any(stage.uses_motion for model in detector.models for stage in model.stages)
+
+
 def _on_frames(
     detect_video: Callable[..., Iterable[Detections]],
     clip: Clip,
     frames: list[int],
     options: dict[str, Any],
 ) -> Iterator[Detections]:
-    """Starts a frame early, so that motion is the same as in the whole video."""
+    """Starts a frame early, so that the first one has its motion too."""
     start = max(frames[0] - 1, 0)
     found = detect_video(map(clip.load, range(start, frames[-1] + 1)), **options)
     return islice(found, frames[0] - start, None)

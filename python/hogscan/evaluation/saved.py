@@ -124,8 +124,9 @@ def _coco(path: Path, results: Any, dataset: Dataset, lookup: Lookup) -> Iterato
             place.record = f"result {count}"
             name, category = result.get("file_name"), coco.id_key(result["category_id"])
             index = lookup.by_name(name) if name else lookup.by_id(result["image_id"])
-            label = labels.get(category) or text(category, "category_id")
-            yield index, coco.read_box(result), label, number(result["score"], "score")
+            label = result.get("category_name") or labels.get(category, category)
+            box, score = coco.read_box(result), number(result["score"], "score")
+            yield index, box, label_text(label, "the category"), score
 
 
 def _csv(path: Path, lookup: Lookup) -> Iterator[Entry]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hogscan import pretrained
 from hogscan.boxes import DEFAULT_LABEL, Detections
 from hogscan.datasets import ANY_LABEL, Dataset, load_dataset
 from hogscan.errors import DatasetError
@@ -101,8 +102,14 @@ def _load(
     if options:
         raise TypeError(f"{', '.join(options)}: only a detector takes options, not its results")
     if isinstance(source, str | os.PathLike):
+        if os.fspath(source).endswith(".hogscan") or _is_bundled(source):
+            raise DatasetError(f"{source} is a model, not saved detections; open it as a Detector")
         return saved.from_file(Path(source), dataset)
     return saved.from_memory(source, dataset)
+
+
+def _is_bundled(name: PathLike) -> bool:
+    return name in pretrained.names() and not Path(name).exists()
 
 
 def _pair_labels(

@@ -15,7 +15,7 @@ from hogscan.errors import DatasetError
 from hogscan.files import PathLike
 from hogscan.model import Model
 from hogscan.records import Size, SizeLike
-from hogscan.training import survey
+from hogscan.training import extent, survey
 from hogscan.training.course import teach
 from hogscan.training.design import beyond_reach, design
 from hogscan.training.options import Options, Plan, plan
@@ -72,22 +72,27 @@ def train_windows(
     backgrounds: Images,
     label: str = DEFAULT_LABEL,
     *,
-    margin: SizeLike = 0,
+    margin: SizeLike | None = None,
     **options: Unpack[Options],
 ) -> TrainedDetector:
     """A detector from crops with one object in the middle of each, and images without any.
 
     Each is a folder, or a list of paths, PIL images or arrays.
-    margin: the pixels between a crop's edges and its object, as one number or (x, y).
+    margin: the pixels between a crop's edges and its object, as one number or (x, y). By
+        default the whole crop is the object, unless the crops show that it is much smaller.
 
     See `Options` for the rest.
     """
-    chosen, (x, y) = plan(options), records.size("margin", margin, 0, 2**20)
+    chosen, (x, y) = (
+        plan(options),
+        records.size("margin", 0 if margin is None else margin, 0, 2**20),
+    )
     crops, empty = listed(positives), background_samples(backgrounds)
     if not crops or not empty:
         raise DatasetError("training needs at least one positive and one background image")
     sizes = [Sample(crop).size() for crop in crops]
-    objects = np.subtract(sizes, (2 * x, 2 * y))
+    share = extent.object_share(crops, sizes) if margin is None else None
+    objects = np.subtract(sizes, (2 * x, 2 * y)) * (share or extent.WHOLE)
     if objects.min() <= 0:
         width, height = sizes[objects.min(axis=1).argmin()]
         raise ValueError(f"a margin of {margin} leaves nothing of a {width}×{height} crop")
@@ -96,7 +101,8 @@ def train_windows(
         chosen = replace(chosen, wishes=replace(chosen.wishes, room=room))
     shown = [window_sample(*each, label) for each in zip(crops, sizes, objects, strict=True)]
     samples, sizes = list(Dataset(shown + empty)), sizes + survey.image_sizes(empty)
-    return _detector([_learn(_prepare(label, samples, sizes, chosen), [], chosen)])
+    outcome = _learn(_prepare(label, samples, sizes, chosen), [], chosen)
+    return _detector([replace(outcome, crop_share=share)])
 
 
 def _dataset(data: Dataset | PathLike, held_out: bool = False) -> Dataset:

@@ -28,6 +28,8 @@ class Outcome:
     odd_boxes: tuple[OddBox, ...] = ()
     search: tuple[tuple[Descriptor, float], ...] = ()
     """Each descriptor that a search tried, with its held-out average precision."""
+    crop_share: tuple[float, float] | None = None
+    """The share of each crop's width and height that was judged to be the object."""
 
     def __repr__(self) -> str:
         model = self.model
@@ -39,6 +41,9 @@ class Outcome:
             f"of {windows}; finds objects from {smallest:.0f} px tall",
             *(f"  AP {score:.1%} with {_named(each)}" for each, score in self.search),
         ]
+        if self.crop_share:
+            share = "{:.0%} of each crop's width and {:.0%} of its height".format(*self.crop_share)
+            lines.append(f"No margin was given. The object was taken to fill {share}.")
         if self.odd_boxes:
             lines.append(describe_odd(self.odd_boxes))
         where = "Held out" if self.held_out else "Too few images to hold any out. Trained on"

@@ -12,7 +12,7 @@ from hogscan.boxes import from_centres
 from hogscan.datasets import ANY_LABEL, Sample
 from hogscan.errors import DatasetError
 from hogscan.files import PathLike
-from hogscan.images import ImageLike, find_images
+from hogscan.images import ImageLike, find_images, is_one_image
 from hogscan.records import Size
 
 Images: TypeAlias = PathLike | Iterable[ImageLike]
@@ -20,6 +20,8 @@ Images: TypeAlias = PathLike | Iterable[ImageLike]
 
 
 def listed(images: Images) -> list[ImageLike]:
+    if is_one_image(images):
+        return [images]  # type: ignore[list-item]
     if not isinstance(images, str | os.PathLike):
         return list(images)
     if not Path(images).is_dir():

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hogscan.errors import VideoError
 from hogscan.files import PathLike
+from hogscan.images import turned
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame
@@ -28,6 +29,10 @@ _STATE_LENGTH = frozenset({"avi", "flv", "matroska", "mov"})
 _SLACK_FRAMES = 3
 _MAX_DECODER_THREADS = 16
 _MAX_PIXEL_STRETCH = 8
+
+
+class VideoNotFoundError(FileNotFoundError, VideoError):
+    """A video file that does not exist."""
 
 
 def is_video(path: PathLike) -> bool:
@@ -54,7 +59,7 @@ class Decoder:
     def __init__(self, path: PathLike, threads: int = 1) -> None:
         self.path = Path(path)
         if not self.path.exists():
-            raise VideoError(f"{self.path}: no such file")
+            raise VideoNotFoundError(f"{self.path}: no such file")
         require_pyav(self.path)
         import av
         from av.video.reformatter import VideoReformatter
@@ -159,9 +164,9 @@ class Decoder:
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
             # The stored pixel (x, y) is shown at (ax + cy, bx + dy).
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-            if abs(b) > abs(a):
-                pixels, a, d = pixels.swapaxes(0, 1), c, b
-            pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+            swap = abs(b) > abs(a)
+            across, down = (c, b) if swap else (a, d)
+            pixels = turned(pixels, swap, -1 if down < 0 else 1, -1 if across < 0 else 1)
         return np.ascontiguousarray(pixels)
 
     def _stated_length(self) -> float:

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hogscan.errors import VideoError
 from hogscan.files import PathLike
-from hogscan.images import find_images, load_image
+from hogscan.images import find_images, is_one_image, load_image
 from hogscan.threads import get_num_threads
 from hogscan.video.decoding import Decoder
 
@@ -47,8 +46,8 @@ def read_video(source: VideoSource) -> Generator[Frame]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         return _read_ahead(_folder_frames(path) if path.is_dir() else _file_frames(path))
-    if isinstance(source, np.ndarray) and (source.ndim < 3 or source.shape[2:] in {(3,), (4,)}):
-        raise VideoError(f"an array of shape {source.shape} is one image, not a stack of frames")
+    if is_one_image(source):
+        raise VideoError("this is one image, not a stack of frames")
     if isinstance(source, bytes | bytearray) or hasattr(source, "read"):
         raise TypeError(f"a video is a path or an iterable of frames, not {type(source).__name__}")
     return _given_frames(iter(source))

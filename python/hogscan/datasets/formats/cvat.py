@@ -1,6 +1,7 @@
 """CVAT XML, for images or for video: pixel edges, from 0."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -12,30 +13,38 @@ _MAX_FRAMES = 1_000_000
 
 
 def read(path: Path, root: Element) -> list[Record]:
-    records = []
+    """Tracks add their shapes to the listed images, whose ids are frame numbers."""
     with Place(path) as place:
-        if root.find("track") is not None:
-            return _read_tracks(root, place)
-        for index, image in enumerate(root.findall("image"), 1):
-            place.record = f"image {index}"
-            size = stated_size(image.get("width"), image.get("height"))
-            record = Record(text(image.get("name"), "name"), str(place), size)
-            for count, shape in enumerate(image, 1):
-                place.record = f"image {index} ({record.name}), shape {count}"
-                _add(record, shape, shape.get("label"))
-            records.append(record)
-    return records
+        images = list(_read_images(root, place))
+        if root.find("track") is None:
+            return [record for _, record in images]
+        numbered = {whole_number(key, "an image's id"): record for key, record in images}
+        if len(numbered) < len(images):
+            raise ValueError("two images have the same id, so tracks cannot refer to them")
+        return _with_tracks(numbered, root, place)
 
 
-def _read_tracks(root: Element, place: Place) -> list[Record]:
+def _read_images(root: Element, place: Place) -> Iterator[tuple[str | None, Record]]:
+    for index, image in enumerate(root.findall("image"), 1):
+        place.record = f"image {index}"
+        size = stated_size(image.get("width"), image.get("height"))
+        record = Record(text(image.get("name"), "name"), str(place), size)
+        for count, shape in enumerate(image, 1):
+            place.record = f"image {index} ({record.name}), shape {count}"
+            _add(record, shape, shape.get("label"))
+        yield image.get("id"), record
+    place.record = ""
+
+
+def _with_tracks(records: dict[int, Record], root: Element, place: Place) -> list[Record]:
     """CVAT exports the frames of a video as frame_000000.PNG and so on."""
     size = stated_size(*(root.findtext(f".//original_size/{key}") for key in ("width", "height")))
-    records: dict[int, Record] = {}
 
     def record_of(frame: int) -> Record:
         return records.setdefault(frame, Record(f"frame_{frame:06d}", str(place), size))
 
-    if not root.findtext(".//frame_filter"):  # Then every frame was seen, even one with no box.
+    # Unless the frames are listed or filtered, every one was seen, even one with no box.
+    if not records and not root.findtext(".//frame_filter"):
         first = whole_number(root.findtext(".//start_frame") or 0, "start_frame")
         last = whole_number(root.findtext(".//stop_frame") or -1, "stop_frame")
         if last - first >= _MAX_FRAMES:
@@ -46,9 +55,8 @@ def _read_tracks(root: Element, place: Place) -> list[Record]:
         for shape in track:
             place.record = f"track {index}, frame {shape.get('frame')}"
             if shape.tag in _SHAPES and not flag(shape.get("outside"), "outside"):
-                _add(
-                    record_of(whole_number(shape.get("frame"), "frame")), shape, track.get("label")
-                )
+                record = record_of(whole_number(shape.get("frame"), "frame"))
+                _add(record, shape, track.get("label"))
     return [records[frame] for frame in sorted(records)]
 
 

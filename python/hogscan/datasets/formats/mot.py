@@ -18,9 +18,10 @@ from hogscan.datasets.record import Box
 from hogscan.datasets.sample import Clip, Sample
 from hogscan.datasets.table import HEADER_WITHIN
 from hogscan.errors import DatasetError
-from hogscan.images import find_images, natural_key
+from hogscan.files import natural_key
+from hogscan.images import find_images
+from hogscan.video import VideoFrames, is_video
 
-_VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi")
 _NUMBER = re.compile(r"\d[\d.eE+]*")
 _PEDESTRIAN, _NO_CLASS = 1, -1
 
@@ -97,12 +98,10 @@ def _clip(name: str, source: Path) -> Clip:
         source = source.absolute()
         if (source / "img1").is_dir():
             return Clip(name, _numbered(source / "img1"))
-        videos = [f for f in source.glob("[!.]*") if f.suffix.lower() in _VIDEO_SUFFIXES]
+        videos = list(filter(is_video, source.glob("[!.]*")))
         if len(videos) != 1:
             return Clip(name, _numbered(source))
         source = videos[0]
-    from hogscan.video import VideoFrames
-
     return Clip(name, VideoFrames(source))
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hogscan.datasets.parsing import Place, label_text, number, text
 from hogscan.datasets.record import Record, stated_size
-from hogscan.images import find_images, natural_key
+from hogscan.files import natural_key
+from hogscan.images import find_images
 
 _ORIGIN = re.compile(r"top left pixel co-?ordinates\s*:\s*\(\s*([01])", re.IGNORECASE)
 _BOX = re.compile(r'[^"]*"([^"]*)"[^:]*:\s*\(([^,]*),([^)]*)\)\s*-\s*\(([^,]*),([^)]*)\)')

@@ -21,7 +21,8 @@ from hogscan.datasets.parsing import (
 )
 from hogscan.datasets.record import FileSample, Record, bounding_box
 from hogscan.errors import DatasetError
-from hogscan.images import IMAGE_SUFFIXES, find_images, natural_key
+from hogscan.files import natural_key
+from hogscan.images import IMAGE_SUFFIXES, find_images
 
 _CONFIGS = ("*.yaml", "*.yml", "*.data")
 _NAME_LISTS = ("*.names", "classes.txt", "labels.txt")
