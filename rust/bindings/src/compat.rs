@@ -6,7 +6,7 @@ use hogscan_core::compat::opencv::{
 use hogscan_core::compat::skimage::{self, Ballots, Raw};
 use hogscan_core::descriptor::{Descriptor, Region, describe};
 use hogscan_core::geometry::Size;
-use hogscan_core::image::{Image, Samples};
+use hogscan_core::image::Image;
 use numpy::ndarray::Array2;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray3};
@@ -165,13 +165,7 @@ impl Skimage {
         root: bool,
         double: bool,
     ) -> PyResult<Blocks<'py>> {
-        let (samples, shape) = match &pixels {
-            Pixels::U8(array) => (Samples::U8(array.as_slice()?), array.shape()),
-            Pixels::U16(array) => (Samples::U16(array.as_slice()?), array.shape()),
-            Pixels::F32(array) => (Samples::F32(array.as_slice()?), array.shape()),
-            Pixels::F64(array) => (Samples::F64(array.as_slice()?), array.shape()),
-        };
-        let [height, width, channels] = [0, 1, 2].map(|axis| shape.get(axis).copied().unwrap_or(1));
+        let (samples, shape @ [height, width, channels]) = pixels.packed()?;
         let (size, layout) = (Size::new(width, height), self.stages.layout());
         let grid = layout.grid(size);
         if grid.area() * channels == 0 {

@@ -1,26 +1,31 @@
 //! The thread pool, Ctrl-C, the instruction set, and core errors as Python exceptions.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use hogscan_core::buffer::OutOfMemory;
 use hogscan_core::{Error, Job};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Looking for Ctrl-C takes the GIL, so calls shorter than this never look.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+/// A call that shared a pool would wait for the other call to end. Further callers work alone.
+const MAX_POOLS: usize = 4;
 
 struct Threads {
     count: usize,
-    /// The pool and the process that started it.
-    helpers: Option<(Arc<ThreadPool>, u32)>,
+    pools: Vec<Arc<ThreadPool>>,
+    /// The process that started the pools.
+    owner: u32,
 }
 
 /// Locked only under the GIL, so that `fork` never finds it held.
-static THREADS: Mutex<Threads> = Mutex::new(Threads { count: 1, helpers: None });
+static THREADS: Mutex<Threads> = Mutex::new(Threads { count: 1, pools: Vec::new(), owner: 0 });
 
 thread_local! {
     static WORKS_ALONE: Cell<bool> = const { Cell::new(false) };
@@ -33,16 +38,19 @@ fn helpers(_gil: Python<'_>) -> PyResult<Option<Arc<ThreadPool>>> {
         return Ok(None);
     }
     let process = std::process::id();
-    // A pool inherited through `fork` has no threads, and dropping it could wait on their locks.
-    std::mem::forget(threads.helpers.take_if(|(_, owner)| *owner != process));
-    threads.helpers.take_if(|(pool, _)| pool.current_num_threads() != wanted);
-    if threads.helpers.is_none() {
+    if std::mem::replace(&mut threads.owner, process) != process {
+        // Pools inherited through `fork` have no threads, and dropping one could wait on their locks.
+        std::mem::forget(std::mem::take(&mut threads.pools));
+    }
+    let pools = &mut threads.pools;
+    pools.retain(|pool| pool.current_num_threads() == wanted);
+    let is_idle = |pool: &Arc<ThreadPool>| Arc::strong_count(pool) == 1;
+    if !pools.iter().any(is_idle) && pools.len() < MAX_POOLS {
         let builder = ThreadPoolBuilder::new().num_threads(wanted);
         let pool = builder.thread_name(|index| format!("hogscan-{index}")).build();
-        let pool = pool.map_err(|error| PyOSError::new_err(error.to_string()))?;
-        threads.helpers = Some((Arc::new(pool), process));
+        pools.push(Arc::new(pool.map_err(|error| PyOSError::new_err(error.to_string()))?));
     }
-    Ok(threads.helpers.as_ref().map(|(pool, _)| pool.clone()))
+    Ok(pools.iter().find(|pool| is_idle(pool)).cloned())
 }
 
 /// Runs `work` on the pool with the GIL released, and stops it when a signal handler raises.
@@ -64,7 +72,12 @@ pub fn run<T: Send>(
         }
         raised.is_some()
     };
-    let outcome = py.detach(|| work(&Job::new(helpers.as_deref(), &should_stop)));
+    let job = Job::new(helpers.as_deref(), &should_stop);
+    let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&job))));
+    let outcome = outcome.map_err(|panic| match panic.downcast_ref() {
+        Some(OutOfMemory(bytes)) => PyMemoryError::new_err(format!("no memory for {bytes} bytes")),
+        None => resume_unwind(panic),
+    })?;
     match signals.into_inner().expect("only the caller locks it") {
         (_, Some(raised)) => Err(raised),
         (_, None) => outcome.map_err(exception),

@@ -16,9 +16,17 @@ pub struct Buffer<T> {
     element: PhantomData<T>,
 }
 
+/// The payload with which a thread unwinds when there is no memory for this many bytes.
+pub struct OutOfMemory(pub usize);
+
 impl<T: Pod> Buffer<T> {
+    /// Unwinds with [`OutOfMemory`] where a `Vec` would abort the process.
     pub fn zeroed(len: usize) -> Self {
-        let lines = vec![CacheLine::zeroed(); (len * size_of::<T>()).div_ceil(64)];
+        let (bytes, mut lines) = (len.saturating_mul(size_of::<T>()), Vec::new());
+        if lines.try_reserve_exact(bytes.div_ceil(64)).is_err() {
+            std::panic::resume_unwind(Box::new(OutOfMemory(bytes)));
+        }
+        lines.resize(bytes.div_ceil(64), CacheLine::zeroed());
         Self { lines, len, element: PhantomData }
     }
 }

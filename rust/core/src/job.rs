@@ -2,10 +2,15 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError::Timeout, channel};
+use std::time::Duration;
 
 use rayon::ThreadPool;
 
 use crate::{Error, Result};
+
+/// How often a caller that waits for its helpers asks whether to stop them.
+const WAITING_CHECK: Duration = Duration::from_millis(50);
 
 /// The threads that one call may use, and its way of learning that it should stop.
 #[derive(Default)]
@@ -79,8 +84,17 @@ impl<'a> Job<'a> {
     fn on_threads(&self, threads: usize, worker: &(dyn Fn() + Sync)) {
         match self.helpers {
             Some(helpers) if threads > 1 => helpers.in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(|_| worker()));
+                let (working, all_done) = channel::<()>();
+                for working in std::iter::repeat_n(working, threads - 1) {
+                    scope.spawn(move |_| {
+                        worker();
+                        drop(working);
+                    });
+                }
                 worker();
+                // Perhaps only this thread can learn that the job should stop.
+                while all_done.recv_timeout(WAITING_CHECK) == Err(Timeout) && self.check().is_ok() {
+                }
             }),
             _ => worker(),
         }
@@ -96,6 +110,20 @@ mod tests {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         let doubled = Job::new(Some(&pool), &|| false).map(0..1000, |n| 2 * n).unwrap();
         assert!(doubled.into_iter().eq((0..2000).step_by(2)));
+    }
+
+    #[test]
+    fn a_caller_with_no_work_left_still_stops_its_helper() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (both, asked) = (std::sync::Barrier::new(2), std::sync::atomic::AtomicU32::new(0));
+        let is_caller = || rayon::current_thread_index().is_none();
+        let should_stop = || is_caller() && asked.fetch_add(1, Relaxed) > 2;
+        let job = Job::new(Some(&pool), &should_stop);
+        let outcome = job.for_each(0..2, |_| {
+            both.wait();
+            while !is_caller() && job.check().is_ok() {}
+        });
+        assert_eq!(outcome, Err(Error::Interrupted));
     }
 
     #[test]

@@ -11,12 +11,19 @@ use crate::{Job, Result, ensure};
 
 /// The widest tile, in pixels. A wider one's rows no longer fit the second cache.
 const TILE_WIDTH: usize = 1100;
-/// The largest tile, in pixels, which bounds the wait after Ctrl-C.
+/// The most weights times windows across a tile, which bounds its memory and its time for a row.
+const TILE_WEIGHTS: usize = 1 << 25;
+/// The largest tile, in pixels.
 const TILE_AREA: usize = 1 << 22;
 /// The largest level, which takes half a minute to scan.
 const MAX_LEVEL_PIXELS: f64 = 1e9;
 /// More hits than this would exhaust memory, and mean a floor far too low.
-const MAX_HITS: usize = 50_000_000;
+const MAX_HITS: usize = 10_000_000;
+/// The most passes: one for each shifted grid of each level.
+const MAX_PASSES: usize = 1_000_000;
+/// The most multiply-adds in a scan, where describing a pixel counts as [`PIXEL_WORK`] of them.
+const MAX_WORK: f64 = 1e14;
+const PIXEL_WORK: f64 = 100.0;
 
 pub struct Level<S> {
     pub source: S,
@@ -71,16 +78,39 @@ impl Scan<'_> {
     /// The hits, by level, template, row and column.
     pub fn run<S: Source>(&self, job: &Job, levels: &[Level<S>]) -> Result<Vec<Hit>> {
         ensure!(self.stride.width > 0 && self.stride.height > 0, "the stride must be at least 1");
+        self.check_work(levels)?;
         let count = AtomicUsize::new(0);
         let tiles = job.map(self.tiles(levels, job.threads()), |tile| {
-            ensure!(count.load(Relaxed) <= MAX_HITS, "over {MAX_HITS} windows pass the threshold");
-            let hits = self.scan_tile(&levels[tile.level], &tile);
-            count.fetch_add(hits.len(), Relaxed);
-            Ok(hits)
+            self.scan_tile(job, &levels[tile.level], &tile, &count)
         })?;
         let mut hits = tiles.into_iter().collect::<Result<Vec<_>>>()?.concat();
-        hits.sort_unstable_by_key(|hit| (hit.level, hit.template, hit.y, hit.x));
+        for level in hits.chunk_by_mut(|a, b| a.level == b.level) {
+            job.check()?;
+            level.sort_unstable_by_key(|hit| (hit.template, hit.y, hit.x));
+        }
         Ok(hits)
+    }
+
+    fn check_work<S>(&self, levels: &[Level<S>]) -> Result<()> {
+        let step = self.descriptor.layout().stride;
+        let grids = shifts(step.width, self.stride.width).count()
+            * shifts(step.height, self.stride.height).count();
+        let pixels: f64 = levels.iter().map(|level| self.padded(level.size).area() as f64).sum();
+        let work =
+            pixels * grids as f64 * (PIXEL_WORK + self.weights() as f64 / step.area() as f64);
+        ensure!(
+            grids * levels.len() <= MAX_PASSES && work <= MAX_WORK,
+            "this scan needs {} passes and {work:.0e} operations, and the limits are {MAX_PASSES} \
+             and {MAX_WORK:e}: use a longer stride, or fewer or smaller levels",
+            grids * levels.len()
+        );
+        Ok(())
+    }
+
+    /// How many weights the templates have in all.
+    fn weights(&self) -> usize {
+        let blocks: usize = self.templates.iter().map(|template| template.grid.area()).sum();
+        blocks * self.descriptor.layout().features
     }
 
     fn tiles<S>(&self, levels: &[Level<S>], threads: usize) -> Vec<Tile> {
@@ -94,6 +124,7 @@ impl Scan<'_> {
         // Strips repeat a window's height of work, so only levels too big for one thread are cut.
         let total: usize = levels.iter().map(|level| level.size.area()).sum();
         let share = if threads == 1 { TILE_AREA } else { (total / threads).clamp(1, TILE_AREA) };
+        let most_columns = TILE_WEIGHTS / (self.weights() + ROWS_AT_ONCE * layout.features);
         let mut tiles = Vec::new();
         for (level, size) in levels.iter().map(|level| self.padded(level.size)).enumerate() {
             for y in shifts(layout.stride.height, self.stride.height) {
@@ -109,7 +140,8 @@ impl Scan<'_> {
                     let across = (grid.width + 1).saturating_sub(narrowest);
                     let down = (grid.height + 1).saturating_sub(lowest);
                     let side_by_side = size.width.div_ceil(TILE_WIDTH).max(1);
-                    let width = across.div_ceil(side_by_side).max(1).next_multiple_of(16);
+                    let width = across.div_ceil(side_by_side).min(most_columns);
+                    let width = width.max(1).next_multiple_of(16);
                     for rows in
                         row_strips(down, (levels[level].size.area() / side_by_side).div_ceil(share))
                     {
@@ -130,7 +162,19 @@ impl Scan<'_> {
         Size::new(size.width + 2 * self.padding.width, size.height + 2 * self.padding.height)
     }
 
-    fn scan_tile(&self, level: &Level<impl Source>, tile: &Tile) -> Vec<Hit> {
+    /// `count` is the hits so far in all tiles.
+    fn scan_tile(
+        &self,
+        job: &Job,
+        level: &Level<impl Source>,
+        tile: &Tile,
+        count: &AtomicUsize,
+    ) -> Result<Vec<Hit>> {
+        let tally = |new: usize| -> Result<()> {
+            check_hits(count.fetch_add(new, Relaxed) + new)?;
+            job.check()
+        };
+        tally(0)?;
         let step = self.descriptor.layout().stride;
         let largest =
             |side: fn(&Template) -> usize| self.templates.iter().map(side).max().unwrap_or(1);
@@ -147,6 +191,10 @@ impl Scan<'_> {
         let descriptor = paired.as_ref().map_or(self.descriptor, |paired| paired);
         let mut blocks =
             RecentBlocks::new(descriptor, &level.source, region, tallest + ROWS_AT_ONCE - 1);
+        for end in (0..tallest.min(region.grid.height)).step_by(ROWS_AT_ONCE).skip(1) {
+            blocks.read_to(end);
+            job.check()?;
+        }
         let mut hits = Vec::new();
         for top in (0..tile.rows.len()).step_by(ROWS_AT_ONCE) {
             let end = region.grid.height.min(top + tallest + ROWS_AT_ONCE - 1);
@@ -165,6 +213,7 @@ impl Scan<'_> {
                 let rows: Vec<_> = covered.map(|row| blocks.row(row.min(end - 1))).collect();
                 let strip =
                     Strip { rows: &rows, pitch: blocks.pitch, paired: paired.is_some(), windows };
+                let before = hits.len();
                 template.score(strip, self.floor, &mut |column, row, score| {
                     let x = region.x + (column * step.width) as isize;
                     let y = region.y + ((top + row) * step.height) as isize;
@@ -173,9 +222,10 @@ impl Scan<'_> {
                         hits.push(Hit { level, template, x: x as i32, y: y as i32, score });
                     }
                 });
+                tally(hits.len() - before)?;
             }
         }
-        hits
+        Ok(hits)
     }
 
     /// Whether a window lies on the stride and within the padded level.
@@ -188,6 +238,11 @@ impl Scan<'_> {
             && x + window.width <= size.width
             && y + window.height <= size.height
     }
+}
+
+pub(crate) fn check_hits(count: usize) -> Result<()> {
+    ensure!(count <= MAX_HITS, "over {MAX_HITS} windows pass the threshold");
+    Ok(())
 }
 
 /// The shifts of a grid of blocks that between them put a block at every multiple of `stride`.

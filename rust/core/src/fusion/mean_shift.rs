@@ -6,7 +6,7 @@
 use serde::Deserialize;
 
 use super::density::{Density, Kernel, Point, Survey};
-use super::{Fused, ranking};
+use super::{Fused, LARGEST, ranking};
 use crate::geometry::Rect;
 use crate::{Job, Result, ensure};
 
@@ -106,8 +106,11 @@ impl MeanShift {
             sigma.iter().all(|sigma| (1e-3..=1e3).contains(sigma)),
             "each sigma must be from 0.001 to 1000, not {sigma:?}"
         );
-        ensure!(a > 0.0 && a.is_finite(), "a must be a finite number above 0, not {a}");
-        ensure!(c.is_finite(), "c must be a finite number, not {c}");
+        ensure!(
+            a >= 1.0 / LARGEST && a.is_finite(),
+            "a must be a finite number above 0, not {a:e}"
+        );
+        ensure!(c.abs() <= LARGEST, "c must be a finite number, at most {LARGEST:e}, not {c:e}");
         Ok(())
     }
 

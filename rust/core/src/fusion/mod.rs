@@ -13,6 +13,9 @@ pub use mean_shift::{MeanShift, Score, Weight};
 use crate::geometry::Rect;
 use crate::{Result, ensure};
 
+/// Areas and sums of numbers up to this stay finite.
+const LARGEST: f64 = 1e100;
+
 /// What a group of hits became.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fused {
@@ -25,11 +28,18 @@ pub struct Fused {
 /// The indices of valid hits, strongest first. Equal scores keep their order.
 fn ranking(rects: &[Rect], scores: &[f64]) -> Result<Vec<usize>> {
     ensure!(rects.len() == scores.len(), "{} boxes have {} scores", rects.len(), scores.len());
-    ensure!(scores.iter().all(|score| score.is_finite()), "scores must be finite numbers");
+    ensure!(
+        scores.iter().all(|score| score.abs() <= LARGEST),
+        "scores must be finite numbers, at most {LARGEST:e}"
+    );
     for (index, rect) in rects.iter().enumerate() {
         ensure!(
             rect.width() >= 0.0 && rect.height() >= 0.0,
             "box {index} ends before it starts: boxes are x0, y0, x1, y1"
+        );
+        ensure!(
+            rect.width().max(rect.height()) <= LARGEST,
+            "box {index} is over {LARGEST:e} a side"
         );
     }
     // Adding zero makes the two zeros equal.

@@ -10,6 +10,8 @@ use crate::{Job, Result, ensure, vectorised};
 
 /// White in fixed point: 8-bit pixels are exact, and there is room for signed channels.
 const WHITE: f32 = 255.0 * 64.0;
+/// Every row takes 64 bytes or more, so a tall, thin image is far larger here than its pixels are.
+const MAX_SIDE: usize = 1_000_000;
 /// Rows converted by one task.
 const STRIP: usize = 64;
 
@@ -26,6 +28,10 @@ impl Octave {
     pub fn new(job: &Job, image: Image, tone: Tone) -> Result<Self> {
         let size = image.size();
         ensure!(size.area() > 0, "the image is empty: {size}");
+        ensure!(
+            size.width.max(size.height) <= MAX_SIDE,
+            "a {size} image is over the limit of {MAX_SIDE} pixels a side"
+        );
         let pitch = pitch(size.width);
         Self::fill(job, size, image.channels(tone), tone.white() / WHITE, |rows, out| {
             let mut floats = Buffer::zeroed(MAX_CHANNELS * pitch);

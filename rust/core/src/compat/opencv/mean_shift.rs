@@ -33,7 +33,7 @@ pub fn group_by_mean_shift(
 ) -> Result<Vec<Found>> {
     let kernels: Vec<_> = hits.map(|(found, scale)| Kernel::new(found, scale)).collect();
     let mut modes: Vec<Point> = Vec::new();
-    for end in job.map(&kernels, |kernel| climb(&kernels, kernel.centre))? {
+    for end in job.map(&kernels, |kernel| climb(job, &kernels, kernel.centre))? {
         job.check()?;
         if !modes.iter().any(|&mode| distance(end, mode) < 1.0) {
             modes.push(end);
@@ -103,12 +103,12 @@ fn shifted(kernels: &[Kernel], point: Point) -> Point {
     divide(pull, stiffness)
 }
 
-fn climb(kernels: &[Kernel], start: Point) -> Point {
+fn climb(job: &Job, kernels: &[Kernel], start: Point) -> Point {
     let mut point = shifted(kernels, start);
     for _ in 0..MAX_STEPS {
         let before = point;
         point = shifted(kernels, before);
-        if distance(point, before) <= TOLERANCE {
+        if distance(point, before) <= TOLERANCE || job.check().is_err() {
             break;
         }
     }

@@ -22,7 +22,7 @@ use crate::descriptor::vote::Votes;
 use crate::descriptor::{Descriptor, Norm, Normalised};
 use crate::geometry::Size;
 use crate::image::{Border, Extended, Image, Octave, Tone};
-use crate::scan::{Hit, Level, Scan};
+use crate::scan::{Hit, Level, Scan, check_hits};
 use crate::simd::padded;
 use crate::{Job, Result, ensure};
 use borderline::CoarseAngles;
@@ -136,6 +136,7 @@ impl Hog {
                 Scan { descriptor, templates, stride, padding, floor }.run(job, levels)
             })?;
             hits.extend(found.iter().map(|&hit| Hit { level: hit.level + first as u32, ..hit }));
+            check_hits(hits.len())?;
         }
         let doubtful: Vec<_> = hits.iter_mut().filter(|hit| hit.score < floor + doubt).collect();
         if doubtful.len() <= borderline::MOST_WINDOWS {

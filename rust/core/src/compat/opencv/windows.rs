@@ -1,5 +1,6 @@
 //! Windows' descriptors in OpenCV's order, in which a window's blocks run down its columns.
 
+use crate::buffer::Buffer;
 use crate::descriptor::{Descriptor, Layout, Region, describe, describe_into};
 use crate::geometry::Size;
 use crate::image::{Border, Extended, Image};
@@ -74,7 +75,7 @@ pub fn describe_lattice(
                 across.blocks(left, count.width, blocks.width),
                 down.blocks(top, count.height, blocks.height),
             );
-            let mut map = vec![0.0; grid.area() * features];
+            let mut map = Buffer::zeroed(grid.area() * features);
             describe(job, descriptor, &source, Region { x, y, grid }, &mut map)?;
             let rows = out.chunks_exact_mut(count.width * length).skip(top).step_by(down.period);
             job.for_each(rows.enumerate(), |(row, out)| {
@@ -102,7 +103,7 @@ pub fn describe_each(
     let windows = out.chunks_exact_mut(grid.area() * layout.features);
     job.for_each(corners.zip(windows), |(corner, out)| {
         let Some([x, y]) = corner else { return out.fill(0.0) };
-        let mut map = vec![0.0; out.len()];
+        let mut map = Buffer::zeroed(out.len());
         describe_into(descriptor, &source, Region { x, y, grid }, &mut map);
         by_columns(&map, grid.width, grid, out);
     })
