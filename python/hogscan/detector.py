@@ -17,7 +17,7 @@ from hogscan.boxes import DEFAULT_LABEL, Detections, areas
 from hogscan.descriptors import HOG, Descriptor
 from hogscan.descriptors.base import MAX_WINDOW
 from hogscan.errors import ModelError
-from hogscan.files import PathLike, atomic_write
+from hogscan.files import PathLike
 from hogscan.images import ImageLike
 from hogscan.model import Component, Hits, Model, Scene, file
 from hogscan.model.definition import MAX_UPSAMPLING
@@ -90,9 +90,7 @@ class Detector:
         return cls(*(model for detector in detectors for model in detector.models))
 
     def save(self, path: PathLike) -> None:
-        content = file.serialise(self.models)
-        with atomic_write(path) as temporary:
-            temporary.write_bytes(content)
+        file.write(path, self.models)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -18,6 +18,9 @@ Size: TypeAlias = tuple[int, int]
 SizeLike: TypeAlias = int | tuple[int, int]
 """Width and height, or one number for both."""
 
+MAX_WEIGHT = 1e20
+"""Sums of weights up to this stay finite in single precision."""
+
 
 class Record:
     """The base of frozen dataclasses whose fields are plain values, arrays, tuples or records.
@@ -89,7 +92,11 @@ def choice(
 
 
 def array(
-    name: str, value: ArrayLike, dtype: DTypeLike, shape: tuple[int | None, ...]
+    name: str,
+    value: ArrayLike,
+    dtype: DTypeLike,
+    shape: tuple[int | None, ...],
+    largest: float = math.inf,
 ) -> NDArray[Any]:
     """A finite, read-only, contiguous copy of `value`. None in `shape` allows any length."""
     with np.errstate(all="ignore"):
@@ -100,6 +107,8 @@ def array(
         raise ValueError(f"{name} must have shape {shape}, not {copy.shape}".replace("None", "n"))
     if not np.isfinite(copy).all():
         raise ValueError(f"{name} must be finite")
+    if largest < math.inf and float(np.abs(copy).max(initial=0)) > largest:
+        raise ValueError(f"{name} must be no larger than {largest:g}")
     copy.flags.writeable = False
     return copy
 

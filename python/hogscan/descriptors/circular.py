@@ -8,7 +8,7 @@ import numpy as np
 from hogscan import records
 from hogscan.descriptors import stages
 from hogscan.descriptors.hog import GradientDescriptor
-from hogscan.descriptors.stages import Stage, Weights
+from hogscan.descriptors.stages import MAX_BLOCK, Stage, Weights
 from hogscan.records import SizeLike
 
 MAX_RADIUS = 64
@@ -44,7 +44,7 @@ class CHOG(GradientDescriptor):
             divided=records.flag("divided", self.divided),
         )
         if self.block_stride is not None:
-            self._settle(block_stride=records.size("block_stride", self.block_stride, 1, 2048))
+            self._settle(block_stride=records.size("block_stride", self.block_stride, 1, MAX_BLOCK))
         if self._outer_radius() > MAX_RADIUS:
             raise ValueError(
                 f"radius, expansion and rings give an outer radius of {self._outer_radius():g} px, "

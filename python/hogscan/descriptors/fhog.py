@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hogscan import records
 from hogscan.descriptors import stages
 from hogscan.descriptors.base import Descriptor
-from hogscan.descriptors.hog import COLOURS, GAMMAS, MAX_BINS, MAX_CELL
+from hogscan.descriptors.hog import MAX_BINS, MAX_CELL, checked_tone
 from hogscan.descriptors.stages import Stage
 from hogscan.records import SizeLike
 
@@ -35,9 +35,7 @@ class FHOG(Descriptor):
             cell=records.size("cell", self.cell, 1, MAX_CELL),
             bins=records.whole("bins", self.bins, 1, MAX_BINS // 2),
             interpolate=records.flag("interpolate", self.interpolate),
-            colour=records.choice("colour", self.colour, COLOURS, {"gray": "grey"}),
-            gamma=records.choice("gamma", self.gamma, GAMMAS),
-            epsilon=records.real("epsilon", self.epsilon, 1e-12, 1e6),
+            **checked_tone(self.colour, self.gamma, self.epsilon),
         )
 
     def stages(self) -> Stage:

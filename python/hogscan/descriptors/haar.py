@@ -7,7 +7,7 @@ import numpy as np
 from hogscan import records
 from hogscan.descriptors import stages
 from hogscan.descriptors.base import Descriptor
-from hogscan.descriptors.hog import COLOURS, GAMMAS, MAX_CELL, MAX_CELLS
+from hogscan.descriptors.hog import MAX_CELL, MAX_CELLS, checked_tone
 from hogscan.descriptors.stages import Stage, Weights
 from hogscan.records import SizeLike
 
@@ -47,10 +47,8 @@ class Haar(Descriptor):
             sizes=tuple(records.whole("sizes", size, 2, MAX_CELL) for size in sizes),
             step=records.whole("step", self.step, 1, MAX_CELL),
             block=records.size("block", self.block, 1, MAX_CELLS),
-            colour=records.choice("colour", self.colour, COLOURS, {"gray": "grey"}),
-            gamma=records.choice("gamma", self.gamma, GAMMAS),
             norm=records.choice("norm", self.norm, stages.NORMS),
-            epsilon=records.real("epsilon", self.epsilon, 1e-12, 1e6),
+            **checked_tone(self.colour, self.gamma, self.epsilon),
         )
         boxes = self._masks().shape[1]
         if any(size % boxes for size in self.sizes):

@@ -7,7 +7,7 @@ import numpy as np
 from hogscan import records
 from hogscan.descriptors import stages
 from hogscan.descriptors.base import Descriptor
-from hogscan.descriptors.stages import Field, Stage, Weights
+from hogscan.descriptors.stages import MAX_BLOCK, Field, Stage, Weights
 from hogscan.records import SizeLike
 
 MAX_BINS = 360
@@ -18,6 +18,15 @@ COLOURS = ("rgb", "grey", "lab")
 GAMMAS = ("none", "sqrt", "log")
 MASKS = ("centred", "uncentred", "cubic", "diagonal", "sobel")
 VOTES = ("magnitude", "square", "sqrt", "clipped", "binary")
+
+
+def checked_tone(colour: str, gamma: str | None, epsilon: float) -> dict[str, object]:
+    """The settings that say how pixels become values, and which values count as faint."""
+    return {
+        "colour": records.choice("colour", colour, COLOURS, {"gray": "grey"}),
+        "gamma": records.choice("gamma", gamma, GAMMAS),
+        "epsilon": records.real("epsilon", epsilon, 1e-12, 1e6),
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +56,7 @@ class GradientDescriptor(Descriptor):
 
     def __post_init__(self) -> None:
         self._settle(
-            colour=records.choice("colour", self.colour, COLOURS, {"gray": "grey"}),
-            gamma=records.choice("gamma", self.gamma, GAMMAS),
+            **checked_tone(self.colour, self.gamma, self.epsilon),
             mask=records.choice("mask", str(self.mask).replace("centered", "centred"), MASKS),
             smoothing=records.real("smoothing", self.smoothing, 0, 32),
             bins=records.whole("bins", self.bins, 1, MAX_BINS),
@@ -56,7 +64,6 @@ class GradientDescriptor(Descriptor):
             vote=records.choice("vote", self.vote, VOTES),
             edge=records.real("edge", self.edge, 1e-6, 1e6),
             norm=records.choice("norm", self.norm, stages.NORMS),
-            epsilon=records.real("epsilon", self.epsilon, 1e-12, 1e6),
         )
 
     def _binning(self) -> Field:
@@ -95,7 +102,7 @@ class HOG(GradientDescriptor):
             block=records.size("block", self.block, 1, MAX_CELLS),
         )
         if self.block_stride is not None:
-            self._settle(block_stride=records.size("block_stride", self.block_stride, 1, 2048))
+            self._settle(block_stride=records.size("block_stride", self.block_stride, 1, MAX_BLOCK))
         if self.gaussian is not None:
             self._settle(gaussian=records.real("gaussian", self.gaussian, 0.01, 100))
 

@@ -9,7 +9,7 @@ from hogscan import records
 from hogscan.descriptors import stages
 from hogscan.descriptors.base import Descriptor
 from hogscan.descriptors.hog import MAX_CELL, MAX_CELLS
-from hogscan.descriptors.stages import Stage, Term, Weights
+from hogscan.descriptors.stages import MAX_BLOCK, Stage, Term, Weights
 from hogscan.records import SizeLike
 
 MAX_BINS = 256  # OpenCV keeps a pixel's bin in a byte.
@@ -42,7 +42,7 @@ class OpenCVHOG(Descriptor):
         self._settle(
             cell=records.size("cell", self.cell, 1, MAX_CELL),
             block=records.size("block", self.block, 1, 2 * MAX_CELLS),
-            block_stride=records.size("block_stride", self.block_stride, 1, 2048),
+            block_stride=records.size("block_stride", self.block_stride, 1, MAX_BLOCK),
             bins=records.whole("bins", self.bins, 1, MAX_BINS),
             signed=records.flag("signed", self.signed),
             clip=records.real("clip", self.clip),

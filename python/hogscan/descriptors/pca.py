@@ -12,7 +12,7 @@ from hogscan import records
 from hogscan._core import descriptor as _core
 from hogscan.descriptors import stages
 from hogscan.descriptors.base import Descriptor
-from hogscan.descriptors.hog import COLOURS, GAMMAS
+from hogscan.descriptors.hog import checked_tone
 from hogscan.descriptors.stages import Stage
 from hogscan.images import ImageLike, load_image
 from hogscan.records import Size, SizeLike
@@ -45,9 +45,7 @@ class PCASIFT(Descriptor):
         self._settle(
             cell=records.size("cell", self.cell, 1, 32),
             block=records.size("block", self.block, 1, 32),
-            colour=records.choice("colour", self.colour, COLOURS, {"gray": "grey"}),
-            gamma=records.choice("gamma", self.gamma, GAMMAS),
-            epsilon=records.real("epsilon", self.epsilon, 1e-12, 1e6),
+            **checked_tone(self.colour, self.gamma, self.epsilon),
         )
         width, height = self._patch()
         if width * height > MAX_PATCH_PIXELS:
@@ -55,7 +53,7 @@ class PCASIFT(Descriptor):
         self._settle(components=records.whole("components", self.components, 1, 2 * width * height))
         if self.basis is not None:
             shape = (self.components, height, width, 2)
-            self._settle(basis=records.array("basis", self.basis, np.float32, shape))
+            self._settle(basis=records.array("basis", self.basis, np.float32, shape, 1e6))
 
     def fit(self, images: NDArray[Any] | Iterable[ImageLike], seed: int = 0) -> "PCASIFT":
         """A copy with the basis of the patches in `images`, which are best crops of the object."""

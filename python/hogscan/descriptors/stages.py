@@ -14,6 +14,9 @@ Weights: TypeAlias = NDArray[np.float64]
 
 NORMS = ("L2-Hys", "L2", "L1", "L1-sqrt", "none")
 HYSTERESIS_CLIP = 0.2
+MAX_BLOCK = 2048
+MAX_OVERLAP = 2**22
+"""The most features in all the blocks that cover one pixel. It bounds time and memory for a row."""
 
 
 class Field(NamedTuple):
@@ -79,7 +82,7 @@ def bars(bins: Field, colour: str, gamma: str, sigma: float, step: int = 1) -> F
 
 
 def gaussian(offsets: NDArray[Any], sigma: float) -> Weights:
-    weights: Weights = np.exp(-0.5 * (offsets / sigma) ** 2)
+    weights: Weights = np.exp(-0.5 * (offsets / max(sigma, 1e-30)) ** 2)
     return np.where(weights < 1e-12, 0.0, weights)  # Products of tiny floats are slow.
 
 
@@ -112,14 +115,23 @@ def row_terms(cells: Weights) -> list[Term]:
 def histograms(field: Field, terms: Sequence[Term], stride: Size, reach: Size = (0, 0)) -> Stage:
     """One histogram a cell. The terms cover the block and `reach` pixels more on each side."""
     width, height = len(terms[0].x), len(terms[0].y)
+    block, cells = (width - 2 * reach[0], height - 2 * reach[1]), 1 + max(t.cell for t in terms)
+    if max(block) > MAX_BLOCK:
+        raise ValueError("a block is at most {} px a side, not {}×{}".format(MAX_BLOCK, *block))
+    covering = math.ceil(width / stride[0]) * math.ceil(height / stride[1])
+    if covering * cells * len(field.angles) > MAX_OVERLAP:
+        raise ValueError(
+            f"each pixel would lie in {covering} blocks of {cells * len(field.angles)} features, "
+            f"and the limit is {MAX_OVERLAP} features in all: use a longer block stride"
+        )
     pooling = {
-        "block": (width - 2 * reach[0], height - 2 * reach[1]),
+        "block": block,
         "stride": stride,
         "reach": reach,
         "terms": [{"cell": cell, "x": x.tolist(), "y": y.tolist()} for cell, x, y in terms],
     }
     xs, ys = np.arange(width) - (width - 1) / 2, np.arange(height) - (height - 1) / 2
-    moments = np.zeros((1 + max(term.cell for term in terms), 3))
+    moments = np.zeros((cells, 3))
     for cell, x, y in terms:
         moments[cell] += (x @ xs * y.sum(), y @ ys * x.sum(), x.sum() * y.sum())
     centres = moments[:, :2] / np.maximum(moments[:, 2:], 1e-30)

@@ -16,6 +16,8 @@ from hogscan.records import Record, Size
 MIN_SCALE_STEP = 1.001
 MAX_UPSAMPLING = 16
 MAX_COMPONENTS = 64
+MAX_STEPS = 32
+"""The most second stages, and the most steps of fusion."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +37,12 @@ class Component(Record):
             raise ValueError(f"the object's box in its window is empty or far off: {self.box}")
         self._settle(
             window=records.size("the window", self.window, 1, MAX_WINDOW),
-            weights=records.array("the weights", np.ravel(self.weights), np.float32, (None,)),
+            weights=records.array(
+                "the weights", np.ravel(self.weights), np.float32, (None,), records.MAX_WEIGHT
+            ),
             bias=records.real("the bias", self.bias),
             box=tuple(box.tolist()),
         )
-        if np.abs(self.weights).max(initial=0) > 1e20:
-            raise ValueError("the weights are too large for their sums to stay finite")
 
     @property
     def height(self) -> float:
@@ -114,8 +116,8 @@ class Model(Record):
             components=records.members("components", self.components, Component, 1, MAX_COMPONENTS),
             label=str(records.member("label", self.label, str)),
             floor=records.real("floor", self.floor),
-            stages=records.members("stages", self.stages, SecondStage),
-            fusion=records.members("fusion", self.fusion, Fusion),
+            stages=records.members("stages", self.stages, SecondStage, 0, MAX_STEPS),
+            fusion=records.members("fusion", self.fusion, Fusion, 0, MAX_STEPS),
             threshold=records.real("threshold", self.threshold, 0, 1),
             scale_step=records.real("scale_step", self.scale_step, MIN_SCALE_STEP, 1000),
             first_scale=records.real("first_scale", self.first_scale, 1 / MAX_UPSAMPLING, 1000),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hogscan import records
 from hogscan.errors import ModelError
-from hogscan.files import PathLike
+from hogscan.files import PathLike, atomic_write
 from hogscan.fusion import Greedy, MeanShift
 from hogscan.model.definition import Model
 
@@ -21,9 +21,11 @@ MAX_BYTES = 256 * 2**20
 MAX_MODELS = 1024
 
 _KEY = "hogscan"
+_TOO_LARGE = f"a model file is at most {MAX_BYTES >> 20} MB"
 
 
-def _kinds() -> dict[str, type]:
+def kinds() -> dict[str, type]:
+    """What a file can hold, by name."""
     return records.Record.kinds | {"Greedy": Greedy, "MeanShift": MeanShift}
 
 
@@ -31,6 +33,14 @@ def serialise(models: Sequence[Model]) -> bytes:
     arrays: dict[str, NDArray[Any]] = {}
     description = {"version": VERSION, "models": _encode(tuple(models), arrays)}
     return safetensors.numpy.save(arrays, {_KEY: json.dumps(description, allow_nan=False)})
+
+
+def write(path: PathLike, models: Sequence[Model]) -> None:
+    content = serialise(models)
+    if len(content) > MAX_BYTES:
+        raise ModelError(f"{path}: {_TOO_LARGE}, and this needs {len(content) >> 20} MB")
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def read(path: PathLike) -> tuple[Model, ...]:
@@ -48,7 +58,7 @@ def read(path: PathLike) -> tuple[Model, ...]:
 
 def _read(path: Path) -> tuple[Model, ...]:
     if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"a model file is at most {MAX_BYTES >> 20} MB")
+        raise ValueError(_TOO_LARGE)
     if not path.is_file():
         raise ValueError("not a file")
     with safetensors.safe_open(path, "numpy") as file:
@@ -75,7 +85,7 @@ def _encode(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     kind = type(value)
-    if _kinds().get(kind.__name__) is not kind:
+    if kinds().get(kind.__name__) is not kind:
         raise ModelError(f"a model file cannot hold a {kind.__name__}")
     encoded = {name: _encode(field, arrays) for name, field in records.fields(value).items()}
     return {"kind": kind.__name__, "fields": encoded}
@@ -89,6 +99,6 @@ def _decode(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     if "array" in value:
         # Each is used once, so that a small file cannot unfold into a huge model.
         return arrays.pop(value["array"])
-    if (kind := _kinds().get(value["kind"])) is None:
+    if (kind := kinds().get(value["kind"])) is None:
         raise ValueError(f"this release knows no {value['kind']!r}; upgrade hogscan")
     return kind(**{name: _decode(field, arrays) for name, field in value["fields"].items()})

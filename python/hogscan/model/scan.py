@@ -56,6 +56,7 @@ class Scanner:
     def __init__(self, models: Sequence[Model]) -> None:
         self.models = tuple(models)
         self._components = [component for model in models for component in model.components]
+        self._heights = [component.height for component in self._components]
         self._floor = min(model.floor for model in models)
         templates = [(each.window, each.weights, each.bias) for each in self._components]
         self._scanner = _core.Scanner(models[0].descriptor.extractor, templates)
@@ -91,11 +92,11 @@ class Scanner:
         return ScoreMap(scores.reshape(shape), windows.reshape(*shape, 4))
 
     def first_scale(self, search: Search) -> float:
-        tallest = max(component.height for component in self._components)
+        tallest = max(self._heights)
         if search.min_height is None:
             scale = self.models[0].first_scale
             # An upper limit alone, below the usual smallest size, can only mean that size.
-            scale = min(scale, (search.max_height or math.inf) / min(self._heights()))
+            scale = min(scale, self._last_scale(search))
         else:
             scale = search.min_height / tallest
         if scale < 1 / MAX_UPSAMPLING:
@@ -114,9 +115,9 @@ class Scanner:
         # However wide the padding, half of the window must be image.
         needed = np.maximum(windows - 2 * np.array(self.models[0].padding), windows / 2) - 0.5
         last = (image / np.maximum(needed, 0.5)).min(axis=1).max()
-        last = min(last, (search.max_height or math.inf) / min(self._heights()))
+        last = min(last, self._last_scale(search))
         count = math.floor(math.log(last / first, step) + 1e-9) + 1
         return [first * step**level for level in range(count)]
 
-    def _heights(self) -> list[float]:
-        return [component.height for component in self._components]
+    def _last_scale(self, search: Search) -> float:
+        return (search.max_height or math.inf) / min(self._heights)

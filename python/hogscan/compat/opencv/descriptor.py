@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hogscan import records
-from hogscan._core import scan as _scan
 from hogscan.boxes import DEFAULT_LABEL
 from hogscan.compat.opencv import storage
-from hogscan.compat.opencv.settings import MAX_PADDING, Settings, Spacing, optional_size
+from hogscan.compat.opencv.classifier import Classifier, Scored
+from hogscan.compat.opencv.settings import MAX_PADDING, Settings, optional_size
 from hogscan.descriptors.opencv import OpenCVHOG
 from hogscan.files import PathLike
 from hogscan.images import ImageLike, Pixels, load_image, to_rgb8
@@ -22,11 +22,10 @@ if TYPE_CHECKING:
     from hogscan.detector import Detector
 
 T = TypeVar("T")
-Found: TypeAlias = tuple[NDArray[np.int32], NDArray[np.float64]] | tuple[tuple[()], tuple[()]]
+Found: TypeAlias = Scored | tuple[tuple[()], tuple[()]]
 
 WEIGHTS = Path(__file__).parent / "weights"
 _NO_WEIGHTS = np.zeros(0, np.float32)
-_VALUES_AT_ONCE = 1 << 22
 
 
 class _Setting(Generic[T]):
@@ -145,7 +144,7 @@ class HOGDescriptor:
             spacing = settings.spacing(winStride, padding, settings.cellSize)
         if locations is None or not len(locations):
             return settings.engine.compute(pixels, spacing)
-        corners, inside = self._corners(locations, pixels, spacing[1])
+        corners, inside = settings.corners(locations, pixels, spacing[1])
         return settings.engine.compute_at(pixels, spacing[1], corners, inside.tolist()).ravel()
 
     def computeGradient(
@@ -177,11 +176,9 @@ class HOGDescriptor:
         pixels, floor = _pixels(img), _number("hitThreshold", hitThreshold)
         spacing = self._settings.spacing(winStride, padding, self.cellSize)
         if searchLocations is None or not len(searchLocations):
-            boxes, scores = self._scan(pixels, 1.0, spacing, floor, None)
+            boxes, scores = self._trained().scan(pixels, 1.0, spacing, floor, None)
             return _found(boxes[:, :2].copy(), scores)
-        corners, inside = self._corners(searchLocations, pixels, spacing[1])
-        scores = self._scores(pixels, spacing[1], corners[inside])
-        return _found(corners[inside][scores >= floor], scores[scores >= floor])
+        return _found(*self._trained().at(pixels, spacing[1], searchLocations, floor))
 
     def detectMultiScale(
         self,
@@ -205,7 +202,7 @@ class HOGDescriptor:
         spacing = self._settings.spacing(winStride, padding, self.blockStride)
         step, floor = _number("scale", scale), _number("hitThreshold", hitThreshold)
         grouping = (least, bool(useMeanshiftGrouping))
-        return _found(*self._scan(_pixels(img), step, spacing, floor, grouping))
+        return _found(*self._trained().scan(_pixels(img), step, spacing, floor, grouping))
 
     @property
     def descriptor(self) -> OpenCVHOG:
@@ -216,69 +213,23 @@ class HOGDescriptor:
         """A native detector with these weights. `margin` is the window's context on each side."""
         from hogscan.detector import Detector
 
-        _, weights, bias = self._require_weights()
+        weights, bias = self._trained().weights, self._trained().bias
         return Detector.from_linear(
             weights, self.descriptor, self.winSize, bias=bias, margin=margin, label=label
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        own = {name: value for name, value in vars(self).items() if name != "_classifier"}
-        return own | {"_settings": records.fields(self._settings)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._become(Settings(**state["_settings"]), state["_weights"])
+    @property
+    def _weights(self) -> NDArray[np.float32]:
+        return self._classifier.vector if self._classifier else _NO_WEIGHTS
 
     def _become(self, settings: Settings, weights: NDArray[np.float32]) -> None:
-        classifier = None
-        if weights.size:
-            plane = (settings.by_rows(weights), settings.bias(weights))
-            scanner = _scan.Scanner(settings.descriptor.extractor, [(settings.winSize, *plane)])
-            classifier = (scanner, *plane)
-        self._settings, self._weights, self._classifier = settings, weights, classifier
+        classifier = Classifier(settings, weights) if weights.size else None
+        self._settings, self._classifier = settings, classifier
 
-    def _require_weights(self) -> tuple["_scan.Scanner", NDArray[np.float32], float]:
-        """The scanner, and the weights by rows and the bias that it was made from."""
+    def _trained(self) -> Classifier:
         if self._classifier is None:
             raise ValueError("this HOGDescriptor has no weights: call setSVMDetector first")
         return self._classifier
-
-    def _scan(
-        self,
-        pixels: Pixels,
-        step: float,
-        spacing: Spacing,
-        floor: float,
-        grouping: tuple[float, bool] | None,
-    ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-        levels = self._settings.levels((pixels.shape[1], pixels.shape[0]), step)
-        classifier = self._require_weights()
-        return self._settings.engine.detect(pixels, classifier, levels, spacing, floor, grouping)
-
-    def _corners(
-        self, locations: Any, pixels: Pixels, padding: Size
-    ) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-        """The locations, and which of them have their window within the padded image."""
-        points = records.array("locations", locations, np.float64, (None, 2))
-        if (points % 1).any():
-            raise ValueError("locations must be whole numbers")
-        last = np.add(pixels.shape[1::-1], padding) - self.winSize
-        inside = np.asarray(((points >= np.negative(padding)) & (points <= last)).all(axis=1))
-        return np.where(inside[:, None], points, 0).astype(np.int32), inside
-
-    def _scores(
-        self, pixels: Pixels, padding: Size, corners: NDArray[np.int32]
-    ) -> NDArray[np.float64]:
-        self._require_weights()
-        settings, scores = self._settings, np.empty(len(corners))
-        step = max(1, _VALUES_AT_ONCE // settings.length)
-        for first in range(0, len(corners), step):
-            some = corners[first : first + step]
-            features = settings.engine.compute_at(pixels, padding, some, [True] * len(some))
-            scores[first : first + step] = np.einsum(
-                "ij,j", features, self._weights[: settings.length]
-            )
-        return scores + settings.bias(self._weights)
 
 
 def _pixels(image: ImageLike) -> Pixels:

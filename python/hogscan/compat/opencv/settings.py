@@ -13,6 +13,8 @@ from hogscan import records
 from hogscan._core import compat as _core
 from hogscan.descriptors.hog import MAX_CELL
 from hogscan.descriptors.opencv import MAX_BINS, OpenCVHOG
+from hogscan.descriptors.stages import MAX_BLOCK
+from hogscan.images import Pixels
 from hogscan.records import Size
 
 Spacing: TypeAlias = tuple[Size, Size]
@@ -42,8 +44,8 @@ class Settings:
     def __post_init__(self) -> None:
         vars(self).update(
             winSize=records.size("winSize", self.winSize, 1, MAX_SIDE),
-            blockSize=records.size("blockSize", self.blockSize, 1, 2048),
-            blockStride=records.size("blockStride", self.blockStride, 1, 2048),
+            blockSize=records.size("blockSize", self.blockSize, 1, MAX_BLOCK),
+            blockStride=records.size("blockStride", self.blockStride, 1, MAX_BLOCK),
             cellSize=records.size("cellSize", self.cellSize, 1, MAX_CELL),
             nbins=records.whole("nbins", self.nbins, 1, MAX_BINS),
             derivAperture=records.whole("derivAperture", self.derivAperture, -_INT32, _INT32),
@@ -68,6 +70,9 @@ class Settings:
                     f"of blockStride {self.blockStride}"
                 )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return records.fields(self)
+
     @property
     def sigma(self) -> float:
         return self.winSigma if self.winSigma > 0 else sum(self.blockSize) / 8
@@ -86,7 +91,8 @@ class Settings:
 
     def checked_weights(self, weights: ArrayLike) -> NDArray[np.float32]:
         """A flat copy of a weight vector, which may end in a bias or be empty."""
-        vector = records.array("the SVM detector", np.ravel(weights), np.float32, (None,))
+        flat = np.ravel(weights)
+        vector = records.array("the SVM detector", flat, np.float32, (None,), records.MAX_WEIGHT)
         if not self.fits(vector):
             raise ValueError(
                 f"a {self.winSize[0]}×{self.winSize[1]} window with these settings needs "
@@ -97,13 +103,16 @@ class Settings:
     def fits(self, weights: NDArray[np.float32]) -> bool:
         return weights.size == 0 or weights.size - self.length in (0, 1)
 
-    def bias(self, weights: NDArray[np.float32]) -> float:
-        return float(weights[self.length :].sum())
-
-    def by_rows(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The weights without the bias, in the order of `descriptor`'s blocks."""
-        rows, columns, _ = self.descriptor.shape(self.winSize)
-        return weights[: self.length].reshape(columns, rows, -1).swapaxes(0, 1).ravel()
+    def corners(
+        self, locations: Any, pixels: Pixels, padding: Size
+    ) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        """The locations, and which of them have their window within the padded image."""
+        points = records.array("locations", locations, np.float64, (None, 2))
+        if (points % 1).any():
+            raise ValueError("locations must be whole numbers")
+        last = np.add(pixels.shape[1::-1], padding) - self.winSize
+        inside = np.asarray(((points >= np.negative(padding)) & (points <= last)).all(axis=1))
+        return np.where(inside[:, None], points, 0).astype(np.int32), inside
 
     def spacing(self, stride: Any, padding: Any, default_stride: Size) -> Spacing:
         """The stride and the padding that OpenCV uses when it is given these."""
