@@ -1,5 +1,6 @@
 import copy
 import pickle
+import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,11 @@ from hogscan.compat import opencv
 from hogscan.compat.opencv import HOGDescriptor
 
 DAIMLER = ((48, 96), (16, 16), (8, 8), (8, 8), 9)
+
+ties_after_gamma = pytest.mark.skipif(
+    platform.machine().lower() not in ("x86_64", "amd64"),
+    reason="OpenCV's ARM build breaks ties between channels unlike its x86-64 build",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -80,6 +86,7 @@ def scenes(data):
     return sorted((data / "people/test-scenes").rglob("*.jpg"))
 
 
+@ties_after_gamma
 @pytest.mark.parametrize("seed", range(3))
 def test_random_settings_describe_alike(simd, seed):
     rng = np.random.default_rng([seed, len(simd)])
@@ -96,6 +103,7 @@ def test_random_settings_describe_alike(simd, seed):
             )
 
 
+@ties_after_gamma
 @pytest.mark.parametrize("seed", range(3))
 def test_random_settings_score_every_level_alike(simd, seed):
     rng = np.random.default_rng([seed, len(simd), 1])
@@ -160,6 +168,7 @@ def test_groupings(mean_shift, threshold):
     np.testing.assert_allclose(found[1], wanted[1], 0, 0.01)
 
 
+@ties_after_gamma
 def test_photographs(data):
     for path, settings in zip(scenes(data)[::70], [(), DAIMLER] * 2, strict=True):
         weights = (
@@ -175,7 +184,7 @@ def test_photographs(data):
         assert_same_windows(ours.detectMultiScale(*arguments), theirs.detectMultiScale(*arguments))
 
 
-@pytest.mark.parametrize("settings", [(), (*DAIMLER, 1, -1, 0, 0.2, False, 64, True)])
+@pytest.mark.parametrize("settings", [pytest.param((), marks=ties_after_gamma), (*DAIMLER, 1, -1, 0, 0.2, False, 64, True)])
 def test_gradients(simd, settings):
     def votes_by_bin(shares, bins):
         return (shares[..., None] * (bins[..., None] == np.arange(9))).sum(axis=2)
