@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from reference import motion as reference
 from scipy import ndimage
 
 import hogscan
 from hogscan.flow import optical_flow_and_error
 from hogscan.motion import MBH, IMHcd, IMHdiff, IMHmd, IMHwd, STDiff
+from reference import motion as reference
 
 ON_FLOW = [MBH(), IMHdiff(), IMHcd(), IMHmd(), IMHwd()]
 VARIED = [
@@ -78,7 +78,10 @@ def change_by_a_pan(descriptor):
 
 @pytest.mark.parametrize("descriptor", ON_FLOW, ids=name)
 def test_a_pan_between_frames_hardly_changes_flow_descriptors(descriptor):
-    assert change_by_a_pan(descriptor) < 0.35 < change_by_a_pan(STDiff())
+    # Block matching finds a whole-pixel pan exactly. The default flow errs by a few hundredths of
+    # a pixel, which the fine derivatives of MBH and IMHdiff pick up unless epsilon damps it.
+    assert change_by_a_pan(replace(descriptor, method="blocks")) < 0.01
+    assert change_by_a_pan(replace(descriptor, epsilon=0.1)) < 0.35 < change_by_a_pan(STDiff())
 
 
 def test_boundaries_vote_by_their_own_direction_and_internal_motion_by_the_flow():

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
-from test_motion_descriptors import texture
 
 import hogscan
 from hogscan import Dataset, Detector
@@ -13,6 +12,7 @@ from hogscan.datasets import Clip, Sample
 from hogscan.errors import DatasetError
 from hogscan.motion import VideoRescore
 from hogscan.training.motion import trainer
+from test_motion_descriptors import texture
 
 WIDTH, HEIGHT = 24, 48
 

@@ -1,6 +1,7 @@
 """Motion descriptors, and the second stages that use them."""
 
-from hogscan.motion.descriptors import MBH, IMHcd, IMHdiff, IMHmd, IMHwd, MotionDescriptor, STDiff
+from hogscan.motion.base import MotionDescriptor
+from hogscan.motion.descriptors import MBH, IMHcd, IMHdiff, IMHmd, IMHwd, STDiff
 from hogscan.motion.persistence import Persistence
 from hogscan.motion.stages import Fuse, MotionFeatures, VideoFeatures, VideoRescore
 

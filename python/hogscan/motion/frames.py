@@ -10,7 +10,7 @@ from hogscan._core import motion as _core
 from hogscan.boxes import Boxes, sizes
 from hogscan.descriptors import HOG
 from hogscan.model import Scene
-from hogscan.motion.descriptors import Movement
+from hogscan.motion.base import Movement
 from hogscan.records import Size
 
 GREY = HOG(colour="grey")
@@ -36,7 +36,11 @@ class FramePair:
         size = max(1, round(scene.size[0] / shrink)), max(1, round(scene.size[1] / shrink))
         whole = np.array([[0.0, 0.0, *scene.size]])
         planes = self._compare(whole, whole, size, "unregularised", True)[0]
-        self._flow, self._size, self._step = planes[2:4], size, np.divide(scene.size, size)
+        self._flow, self._size, self._step = (
+            planes[2:4],
+            size,
+            np.maximum(np.divide(scene.size, size), 0.5),
+        )
         self.is_cut = bool(planes[4].mean() > _CUT * planes[0].std())
 
     @classmethod

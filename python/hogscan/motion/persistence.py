@@ -13,8 +13,7 @@ from hogscan.model import Hits, Scene, SecondStage
 from hogscan.motion.frames import GREY, FramePair
 
 _SAME = 0.5
-"""The least IoU at which a hit, moved back by the flow, continues an earlier one."""
-_TAKEN = 0.4
+"""The least IoU at which two boxes, once moved by the flow, are of one object."""
 _INSIDE = 0.8
 _MOST_FOLLOWED = 1000
 
@@ -83,7 +82,7 @@ class Persistence(SecondStage):
 
         coasting = old.xyxy - earlier.shifts
         lost = earlier.continued & (old.scores >= self.kept[0]) & (hits.parts is None)
-        lost &= iou(coasting, boxes).max(axis=1, initial=0) < _TAKEN
+        lost &= iou(coasting, boxes).max(axis=1, initial=0) < _SAME
         lost &= covered(coasting, np.array([[0.0, 0.0, *scene.size]]))[:, 0] >= _INSIDE
         lost[theirs] = False
         hits = replace(

@@ -10,7 +10,7 @@ from hogscan.boxes import Boxes, centres, from_centres, sizes
 from hogscan.descriptors import Descriptor, Features
 from hogscan.fusion import Fusion
 from hogscan.model import Hits, Scene, SecondStage
-from hogscan.motion.descriptors import MotionDescriptor
+from hogscan.motion.base import MotionDescriptor
 from hogscan.motion.frames import GREY, FramePair
 from hogscan.records import Record, Size
 from hogscan.rescoring import Classifier, WindowFeatures

@@ -1,4 +1,4 @@
-"""The detections from which a video stage learns, each with its features and whether it is right."""
+"""The detections from which a video stage learns: their features, and which are right."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hogscan.boxes import covered, iou, with_aspect_ratio
+from hogscan.boxes import covered, iou, sizes, with_aspect_ratio
 from hogscan.datasets import Sample
 from hogscan.descriptors import Descriptor, Features
 from hogscan.images import Pixels, to_rgb8
@@ -25,66 +25,53 @@ _SHAKE = 6
 _NOISE = 6
 _LEAST_VISIBLE = 0.3
 _MATCH = 0.5
-_RANDOM_NEGATIVES = 1
 
 
 class Candidates(NamedTuple):
     rows: Features
     correct: NDArray[np.bool_]
     scores: NDArray[np.float64]
-    """The model's scores; NaN for boxes that only add to the examples."""
+    """The model's scores; NaN for the random background that makes sure of some negatives."""
 
 
 def gather(
-    model: Model,
-    features: VideoFeatures,
-    samples: Sequence[Sample],
-    job: Job,
-    *,
-    vary: bool,
-    mirror: bool,
+    model: Model, features: VideoFeatures, samples: Sequence[Sample], job: Job, mirror: bool
 ) -> Candidates:
-    """The model's detections in `samples`. To `vary` imitates other cameras and frame rates."""
+    """The model's detections in `samples`, as if filmed by various cameras at various rates."""
     scanner, descriptors = Scanner([model]), [*model.descriptors, *features.descriptors]
+    component = model.components[0]
 
     def describe(index: int) -> Candidates:
         sample, random = samples[index], job.random("motion", index)
-        if vary:
-            scene = _varied_scene(sample, descriptors, random)
-        else:
-            scene = examples.scene_of(sample, descriptors, motion=True)
+        scene = _varied_scene(sample, descriptors, random)
         (hits,) = scanner(scene)
         for stage in model.stages:
             hits = stage(scene, hits)
         hits = hits[np.argsort(-hits.scores, kind="stable")[:MOST_A_FRAME]]
         correct, counted = _judge(hits, sample, model)
         boxes, correct, scores = hits.xyxy[counted], correct[counted], hits.scores[counted]
-        if vary:
-            component = model.components[0]
-            easy = examples.random_negatives(
-                model, component, sample, scene.size, _RANDOM_NEGATIVES, random
-            )
-            boxes = np.vstack([boxes, component.objects(easy)])
-            correct, scores = (
-                np.r_[correct, [False] * len(easy)],
-                np.r_[scores, [np.nan] * len(easy)],
-            )
+        easy = examples.random_negatives(model, component, sample, scene.size, 1, random)
+        boxes = np.vstack([boxes, component.objects(easy)])
+        correct, scores = np.pad(correct, (0, len(easy))), np.r_[scores, [np.nan] * len(easy)]
         mirrors = (False, True) if mirror else (False,)
         rows = np.vstack([features(scene, boxes, mirrored) for mirrored in mirrors])
-        correct, scores = (np.tile(each, len(mirrors)) for each in (correct > 0, scores))
-        return Candidates(rows, correct, scores)
+        return Candidates(rows, np.tile(correct, len(mirrors)), np.tile(scores, len(mirrors)))
 
     found = job.map(f"{model.label}: video candidates", describe, range(len(samples)))
     return Candidates(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _judge(hits: Hits, sample: Sample, model: Model) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which hits match an object, and which count: not those on hidden objects or ignore regions."""
+    """Which hits match an object, and which count: none on hidden or ignored objects."""
     if sample.visibility is not None:
         sample = sample.ignoring(sample.visibility < _LEAST_VISIBLE)
     boxes = with_aspect_ratio(hits.xyxy, model.aspect_ratio) if model.aspect_ratio else hits.xyxy
-    correct = iou(boxes, examples.objects_of(sample, model)).max(axis=1, initial=0) >= _MATCH
+    objects = examples.objects_of(sample, model)
+    correct = iou(boxes, objects).max(axis=1, initial=0) >= _MATCH
     ignored = covered(boxes, sample.ignore_regions(model.label)).max(axis=1, initial=0) >= _MATCH
+    # A box around an object that is too small for the model is no fair example of background.
+    least = model.first_scale * min(component.height for component in model.components)
+    ignored |= (covered(objects[sizes(objects)[:, 1] < least], boxes) >= _MATCH).any(axis=0)
     return correct, correct | ~ignored
 
 
@@ -101,4 +88,4 @@ def _shaken(pixels: Pixels, random: Generator) -> Pixels:
         return pixels
     shifted = np.roll(to_rgb8(pixels), random.integers(-_SHAKE, _SHAKE + 1, 2), (0, 1))
     noise = random.integers(-_NOISE, _NOISE + 1, (*shifted.shape[:2], 1), np.int16)
-    return (shifted + noise).clip(0, 255).astype(np.uint8)
+    return np.asarray((shifted + noise).clip(0, 255), np.uint8)

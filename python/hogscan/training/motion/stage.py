@@ -27,12 +27,14 @@ from hogscan.training.job import Job
 from hogscan.training.motion.candidates import MOST_A_FRAME, Candidates, gather
 from hogscan.training.svm import Hyperplane, fit_svm
 
-_CELLS = 128
-"""A window has about this many cells, like the thesis's."""
+_CELLS, _MARGIN = 60, 1.5
+"""An object covers about so many cells, like the thesis's person, with so many more each side."""
 _STILL_SHARE = 4
 """One in so many of a concatenated SVM's examples is shown as if it stood still."""
 _HOPELESS = 0.01
 """The share of the objects that score too low to be worth the cost of flow."""
+_CERTAIN = 0.002
+"""The share of the false alarms that score too high to be looked at."""
 _PRIOR = 0.1
 
 
@@ -82,21 +84,21 @@ class MotionTrainer:
         # At zero flow, stills could teach a motion expert nothing but what `_expert` tells it.
         stills = [each for each in training if self.appearance and not _in_video(each)]
         samples = frames + _spread(stills, most // 2)
-        taught = gather(model, features, samples, job, vary=True, mirror=self.mirror)
+        taught = gather(model, features, samples, job, self.mirror)
         if len(set(taught.correct)) < 2:
             raise DatasetError(f"the model finds too little of {model.label!r} to learn its motion")
         with threadpool_limits(1):
             expert = self._expert(_partly_still(taught, features), features)
             unseen = _spread([each for each in held_out if _in_video(each)], most // 2) or frames
-            tried = gather(model, features, unseen, job, vary=False, mirror=False)
+            tried = gather(model, features, unseen, job, mirror=False)
             stage = _mixed(expert, features, _partly_still(tried, features))
         return replace(model, stages=(*model.stages, stage))
 
     def _features(self, model: Model) -> VideoFeatures:
-        component = model.components[0]
-        window = np.array(component.window)
-        context = tuple(window / sizes(np.array(component.box)))
-        columns, rows = np.round(window * math.sqrt(_CELLS / window.prod())).clip(3, 32).astype(int)
+        box = sizes(np.array(model.components[0].box))
+        cells = (box * math.sqrt(_CELLS / box.prod())).clip(2, 24)
+        columns, rows = np.round(cells + 2 * _MARGIN).astype(int)
+        context = (columns / cells[0], rows / cells[1])
         appearance = self.appearance
         if appearance is True:
             appearance = WindowFeatures(
@@ -123,7 +125,8 @@ class MotionTrainer:
 
 def _mixed(expert: Hyperplane, features: VideoFeatures, candidates: Candidates) -> VideoRescore:
     """The mix that best predicts which candidates are right, on the scale of the old scores."""
-    rows, correct, old = candidates
+    real = np.isfinite(candidates.scores)
+    rows, correct, old = candidates.rows[real], candidates.correct[real], candidates.scores[real]
     verdicts = expert(rows)
     odds = platt(old, correct) if len(set(correct)) == 2 else Calibration()
     before = odds.slope * old + odds.offset
@@ -139,8 +142,8 @@ def _mixed(expert: Hyperplane, features: VideoFeatures, candidates: Candidates) 
     stage = VideoRescore(features=features, classifier=classifier, carry=1 + change)
     if correct.all() or not correct.any():
         return stage
-    low = min(np.quantile(old[correct], _HOPELESS), np.median(old[~correct]))
-    high = max(old[~correct].max(), np.median(old[correct]))
+    low = min(float(np.quantile(old[correct], _HOPELESS)), float(np.median(old[~correct])))
+    high = max(float(np.quantile(old[~correct], 1 - _CERTAIN)), float(np.median(old[correct])))
     gains = change * old + classifier(rows)
     return replace(stage, doubt=(low, high), bonus=max(float(gains[old >= high].mean()), 0.0))
 
