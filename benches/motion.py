@@ -42,27 +42,28 @@ def video(split: str) -> hogscan.Dataset:
 def windows() -> None:
     descriptors = {name: kind() for name, kind in DESCRIPTORS.items()}
     taught = cache(lambda: motion_windows.gather(video("train"), descriptors, 5, 11, True))
-    tested = cache(lambda: motion_windows.gather(video("test"), descriptors, 3, 2, False))
+    tested = cache(lambda: motion_windows.gather(video("test"), descriptors, 2, 1, False))
 
-    def false_positives(*names: str) -> list[int]:
-        def compute() -> list[int]:
-            plane = motion_windows.learn(names, taught())
-            return motion_windows.false_positives(names, plane, tested(), MISS_RATES)
+    learned = cache(lambda *names: motion_windows.learn(names, taught()))
 
-        return cached(" + ".join(names), compute)
+    def measure(names: list[str], mixed: bool) -> list[int]:
+        plane = motion_windows.mixture(*map(learned, names)) if mixed else learned(*names)
+        return motion_windows.false_positives(names, plane, tested(), MISS_RATES)
 
+    entries = {name: ([name], False) for name in ("R-HOG", *descriptors)}
+    for mixed, kind in enumerate(("one SVM", "mixture")):
+        entries |= {f"R-HOG + {name}, {kind}": (["R-HOG", name], mixed) for name in descriptors}
+    counts = {title: cached(title, partial(measure, *entry)) for title, entry in entries.items()}
     people, background = cached("windows", lambda: tested().counts())
-    print(
-        f"False positives in {background:,} windows of video/test, which has {people} of people:\n"
-    )
-    baseline, rows = false_positives("R-HOG"), []
-    for names in [["R-HOG"], *([n] for n in descriptors), *(["R-HOG", n] for n in descriptors)]:
-        counts = false_positives(*names)
-        cells = [f"{count / background:.1e} ({count})" for count in counts]
-        ratio = f"{baseline[1] / counts[1]:.2g}×" if counts[1] else f"over {baseline[1]}×"
-        rows.append([" + ".join(names), *cells, ratio])
-    rates = [f"Per window at {rate:.0%} missed" for rate in MISS_RATES]
-    print_table(["Features", *rates, f"Fewer than R-HOG at {MISS_RATES[1]:.0%}"], rows)
+    print(f"video/test: {people} people and {background:,} background windows. False positives for")
+    print("each million windows (their number), and how many times fewer than R-HOG's:\n")
+
+    def cell(count: int, baseline: int) -> str:
+        ratio = f", {baseline / count:.1f}×" if 0 < count <= baseline else ""
+        return f"{1e6 * count / background:,.0f} ({count:,}){ratio}"
+
+    rows = [[title, *map(cell, each, counts["R-HOG"])] for title, each in counts.items()]
+    print_table(["Features", *(f"{rate:.0%} missed" for rate in MISS_RATES)], rows)
 
 
 def without(detector: Detector, *kinds: type) -> Detector:

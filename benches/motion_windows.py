@@ -33,11 +33,11 @@ class Pair:
     """A frame and an earlier one, of which any area can be described at any size."""
 
     def __init__(self, sample: Sample, gap: int, descriptors: dict[str, MotionDescriptor]) -> None:
-        frames = [sample.load_neighbour(-gap), sample.load()][::-1]
+        frames = [sample.load(), sample.load_neighbour(-gap)]
         greys = [np.asarray(Image.fromarray(frame).convert("L")) for frame in frames]
         planes = [
             *(np.float32(grey) / 255 for grey in greys),
-            *optical_flow(*greys).transpose(2, 0, 1),
+            *optical_flow(*frames).transpose(2, 0, 1),
         ]
         self.planes = [Image.fromarray(np.pad(plane, MARGIN, "edge")) for plane in planes]
         self.scene, self.descriptors = Scene(frames[0], [APPEARANCE]), descriptors
@@ -165,6 +165,11 @@ def learn(names: Sequence[str], windows: Windows) -> Hyperplane:
         rows = np.vstack([rows, *(level.rows(names, part) for level, part in parts)])
         plane = fit_svm(rows, np.arange(len(rows)) < people, 0.01, plane, 1e-3)
     return plane
+
+
+def mixture(appearance: Hyperplane, motion: Hyperplane) -> Hyperplane:
+    """Two experts as one classifier (6.5.3). The motion expert's say is fixed at a half."""
+    return Hyperplane(np.r_[appearance.weights, motion.weights / 2], 0.0)
 
 
 def false_positives(
