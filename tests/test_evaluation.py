@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pytest
 
+from hogscan.batch import Failure
 from hogscan.boxes import Detections
 from hogscan.datasets import ANY_LABEL, Clip, Dataset, Sample, load_dataset
 from hogscan.detector import Detector
-from hogscan.errors import DatasetError
+from hogscan.errors import DatasetError, ImageError
 from hogscan.evaluation import det_curve, evaluate, matching
 
 BLANK = np.zeros((4, 4), np.uint8)
@@ -184,6 +185,16 @@ SAVED = {
 def test_saved_detections(tmp_path, name):
     (tmp_path / name).write_text(SAVED[name], "utf-8")
     assert evaluate(tmp_path / name, NAMED).average_precision == 0.25
+
+
+def test_a_batchs_pairs_and_a_list_of_samples():
+    samples = [Sample("a.jpg", [A]), Sample("b.jpg", [B])]
+    pairs = [("photos/b.jpg", Detections([B], [1])), ("photos/a.jpg", Detections([A], [1]))]
+    assert evaluate(iter(pairs), samples).average_precision == 1
+    with pytest.raises(ImageError, match="broken"):
+        evaluate([("a.jpg", Failure("a.jpg: broken"))], samples)
+    with pytest.raises(TypeError, match="not Fake"):
+        evaluate(samples, Fake("object"))
 
 
 def test_a_mapping_of_detections():

@@ -22,6 +22,8 @@ from hogscan.training.design import design
 from hogscan.training.extent import WHOLE, object_share
 from hogscan.training.folds import folds
 from hogscan.training.learner import Learner
+from hogscan.training.options import plan
+from hogscan.training.rescoring import RescoreTrainer
 from hogscan.training.survey import grey_share
 
 SIZE = (260, 160)
@@ -171,6 +173,7 @@ def test_positives_turn_grey_as_often_as_the_backgrounds_are():
 
 def test_memory_stays_in_budget(rings):
     data = scenes(40)
+    hogscan.set_num_threads(1)  # What each further thread is working on comes on top of the budget.
     tracemalloc.start()
     detector = train(data, memory=0.02, passes=2)
     peak = tracemalloc.get_traced_memory()[1]
@@ -335,6 +338,13 @@ def test_the_command_never_writes_a_model_over_annotations(coco):
     before = coco.read_text()
     assert "not a model file" in command(coco, "--out", coco).stderr
     assert coco.read_text() == before
+
+
+@pytest.mark.parametrize("rescore", ["trees", "parts", RescoreTrainer()])
+def test_no_stage_mirrors_what_must_not_be_mirrored(rescore):
+    for mirror in (False, True):
+        trainers = plan({"rescore": rescore, "motion": "IMHmd", "mirror": mirror}).trainers
+        assert [trainer.mirror for trainer in trainers] == [mirror, mirror]
 
 
 def test_the_command_replaces_only_models_and_never_draws_over_an_input(coco, tmp_path):

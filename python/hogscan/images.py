@@ -107,7 +107,7 @@ def find_images(folder: PathLike) -> list[Path]:
 def turned(pixels: Pixels, swap: bool, row_step: int, column_step: int) -> Pixels:
     """Swaps the axes, then steps along each by 1 or −1. Each pixel's channels must be adjacent.
 
-    Any change gives a copy, which is read several times faster than a view would be.
+    Any change gives a copy, for a view with swapped axes is read several times slower.
     """
     if (swap, row_step, column_step) == _TURNS[1]:
         return pixels
@@ -117,8 +117,9 @@ def turned(pixels: Pixels, swap: bool, row_step: int, column_step: int) -> Pixel
     items = channels.view(f"u{width}" if width in (1, 2, 4) else f"V{width}")[..., 0]
     items = (items.T if swap else items)[::row_step, ::column_step]
     copy = np.empty(items.shape, items.dtype)
-    for start in range(0, items.shape[1], _STRIPE):
-        copy[:, start : start + _STRIPE] = items[:, start : start + _STRIPE]
+    stripe = _STRIPE if swap else MAX_PIXELS
+    for start in range(0, items.shape[1], stripe):
+        copy[:, start : start + stripe] = items[:, start : start + stripe]
     return copy.view(pixels.dtype).reshape(items.shape + pixels.shape[2:])
 
 

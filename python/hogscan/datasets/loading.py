@@ -1,6 +1,7 @@
 """Recognising the format of a file or folder of annotations."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,15 @@ def load_dataset(
         raise DatasetError(f"{path}: found no annotated images, as {FORMATS}")
     dataset.name = str(path)
     return dataset.ignoring_below(min_height) if min_height else dataset
+
+
+def as_dataset(data: Iterable[Sample] | PathLike, held_out: bool = False) -> Dataset:
+    """A data set from itself, from its samples, or from the path of its annotations."""
+    if isinstance(data, str | os.PathLike):
+        return load_dataset(data, held_out=held_out)
+    if not isinstance(data, Iterable):
+        raise TypeError(f"a data set is a Dataset, samples or a path, not {type(data).__name__}")
+    return data if isinstance(data, Dataset) else Dataset(data)
 
 
 def _read_file(path: Path, images: Path | None) -> Dataset:

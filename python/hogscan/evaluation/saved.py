@@ -28,6 +28,8 @@ from hogscan.evaluation.matching import Rows
 
 # The sample's index, then the box, label and score. No box means an image with nothing found.
 Entry: TypeAlias = tuple[int | None, Box | None, str, float]
+InMemory: TypeAlias = Iterable[Detections] | Iterable[tuple[Any, Any]] | Mapping[Any, Detections]
+"""One `Detections` for each sample, or a mapping or pairs with images' names or COCO ids."""
 
 
 def from_file(path: Path, dataset: Dataset) -> Rows:
@@ -51,22 +53,26 @@ def from_file(path: Path, dataset: Dataset) -> Rows:
     )
 
 
-def from_memory(found: Iterable[Detections] | Mapping[Any, Detections], dataset: Dataset) -> Rows:
-    """From one `Detections` for each sample, or from a mapping with images' names or COCO ids."""
-    if isinstance(found, Mapping):
-        lookup, each = Lookup(dataset), [Detections()] * len(dataset)
-        for key, detections in found.items():
-            index = lookup.by_id(key) if isinstance(key, int) else lookup.by_name(str(key))
-            if index is None:
-                raise DatasetError(f"{dataset.name}: there is no image {key!r}")
-            each[index] = detections
-    else:
-        each = list(found)
-    if not all(isinstance(one, Detections) for one in each):
+def from_memory(found: InMemory, dataset: Dataset) -> Rows:
+    each: list[Any] = list(found.items() if isinstance(found, Mapping) else found)
+    if isinstance(found, Mapping) or (each and all(isinstance(one, tuple) for one in each)):
+        each = _by_sample(each, dataset)
+    # A batch's `Failure` answers this question with its own error.
+    if not all(hasattr(one, "scores") and isinstance(one, Detections) for one in each):
         raise TypeError("evaluate takes a detector, a file of detections, or Detections objects")
     if len(each) != len(dataset):
         raise DatasetError(f"{len(dataset)} images need as many Detections, not {len(each)}")
     return Rows.join([d.xyxy for d in each], [d.labels for d in each], [d.scores for d in each])
+
+
+def _by_sample(pairs: Iterable[tuple[Any, Any]], dataset: Dataset) -> list[Any]:
+    lookup, each = Lookup(dataset), [Detections()] * len(dataset)
+    for key, detections in pairs:
+        index = lookup.by_id(key) if isinstance(key, int) else lookup.by_name(str(key))
+        if index is None:
+            raise DatasetError(f"{dataset.name}: there is no image {key!r:.200}")
+        each[index] = detections
+    return each
 
 
 def _read(path: Path, dataset: Dataset, lookup: Lookup) -> Iterator[Entry]:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from hogscan import pretrained
 from hogscan.boxes import DEFAULT_LABEL, Detections
-from hogscan.datasets import ANY_LABEL, Dataset, load_dataset
+from hogscan.datasets import ANY_LABEL, Dataset, Sample, as_dataset
 from hogscan.errors import DatasetError
 from hogscan.evaluation import saved
 from hogscan.evaluation.matching import Rows, match
@@ -20,8 +20,8 @@ from hogscan.files import PathLike
 
 
 def evaluate(
-    detector: Detects | PathLike | Iterable[Detections] | Mapping[Any, Detections],
-    dataset: Dataset | PathLike,
+    detector: Detects | PathLike | saved.InMemory,
+    dataset: Iterable[Sample] | PathLike,
     *,
     label: str | None = None,
     iou: float = 0.5,
@@ -42,8 +42,7 @@ def evaluate(
         aspect_ratio = detector.aspect_ratio if isinstance(detector, Detects) else None
     if aspect_ratio is not None and not 0 < aspect_ratio < math.inf:
         raise ValueError(f"aspect_ratio must be above 0, not {aspect_ratio}")
-    if not isinstance(dataset, Dataset):
-        dataset = load_dataset(dataset, held_out=True)
+    dataset = as_dataset(dataset, held_out=True)
     if label is not None:
         dataset.check_label(label)
     if not dataset or not dataset.labels:
@@ -95,7 +94,7 @@ def _detect(detector: Detects, dataset: Dataset, progress: bool, options: dict[s
 
 
 def _load(
-    source: PathLike | Iterable[Detections] | Mapping[Any, Detections],
+    source: PathLike | saved.InMemory,
     dataset: Dataset,
     options: dict[str, Any],
 ) -> Rows:

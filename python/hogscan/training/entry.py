@@ -1,6 +1,5 @@
 """`train` and `train_windows`: from the user's data to a detector, with nothing to set."""
 
-import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 
 from hogscan import records
 from hogscan.boxes import DEFAULT_LABEL
-from hogscan.datasets import Dataset, Sample, load_dataset
+from hogscan.datasets import Dataset, Sample, as_dataset
 from hogscan.errors import DatasetError
 from hogscan.files import PathLike
 from hogscan.model import Model
@@ -50,13 +49,13 @@ def train(
 
     See `Options` for the rest. The result's `summary()` says how good it is.
     """
-    chosen, dataset = plan(options), _dataset(data)
+    chosen, dataset = plan(options), as_dataset(data)
     if label is None:
         label = [name for name, count in dataset.counts().items() if count]
     labels = [label] if isinstance(label, str) else list(dict.fromkeys(label))
     if not labels:
         raise DatasetError(f"{dataset.name}: there are no labelled objects to learn")
-    held_out = None if validation is None else _dataset(validation, held_out=True)
+    held_out = None if validation is None else as_dataset(validation, held_out=True)
     _check(dataset, labels)
     if held_out is not None:
         _check(held_out, labels)
@@ -103,12 +102,6 @@ def train_windows(
     samples, sizes = list(Dataset(shown + empty)), sizes + survey.image_sizes(empty)
     outcome = _learn(_prepare(label, samples, sizes, chosen), [], chosen)
     return _detector([replace(outcome, crop_share=share)])
-
-
-def _dataset(data: Dataset | PathLike, held_out: bool = False) -> Dataset:
-    if isinstance(data, str | os.PathLike):
-        return load_dataset(data, held_out=held_out)
-    return data if isinstance(data, Dataset) else Dataset(data)
 
 
 def _check(dataset: Dataset, labels: Sequence[str]) -> None:

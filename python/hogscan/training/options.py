@@ -4,7 +4,7 @@ import math
 import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from hogscan import records
 from hogscan.descriptors import Descriptor
@@ -98,13 +98,14 @@ def _wishes(options: Options) -> Wishes:
     return Wishes(descriptor, size, room, ratio)
 
 
-def _trainer(package: str, choice: str | StageTrainer | None, lesson: Lesson) -> StageTrainer:
+def _trainer(package: str, choice: Any, lesson: Lesson) -> StageTrainer:
     if isinstance(choice, str):
-        named = import_module(f"hogscan.training.{package}").trainer(choice)
-        choice = replace(named, mirror=lesson.mirror) if hasattr(named, "mirror") else named
+        choice = import_module(f"hogscan.training.{package}").trainer(choice)
     if not callable(choice):
         raise TypeError(f"a stage is a name or a trainer, not {type(choice).__name__}")
-    return choice
+    unmirror = not lesson.mirror and "mirror" in getattr(choice, "__dataclass_fields__", ())
+    trainer: StageTrainer = replace(choice, mirror=False) if unmirror else choice
+    return trainer
 
 
 def _watched() -> bool:

@@ -9,6 +9,7 @@ from hogscan.detector import Detector
 from hogscan.evaluation import Report
 from hogscan.model import Model
 from hogscan.records import fields
+from hogscan.training.extent import WHOLE
 from hogscan.training.survey import OddBox
 
 _SHOWN_BOXES = 5
@@ -43,6 +44,7 @@ class Outcome:
         ]
         if self.crop_share:
             share = "{:.0%} of each crop's width and {:.0%} of its height".format(*self.crop_share)
+            share = "each whole crop" if self.crop_share == WHOLE else share
             lines.append(f"No margin was given. The object was taken to fill {share}.")
         if self.odd_boxes:
             lines.append(describe_odd(self.odd_boxes))

@@ -9,7 +9,7 @@ from hogscan.training.job import Job
 
 
 class StageTrainer(Protocol):
-    """One that is chosen by name and has a dataclass field `mirror` gets the user's choice."""
+    """`train(mirror=False)` also turns off a trainer's dataclass field `mirror`, if it has one."""
 
     def __call__(
         self, model: Model, training: Sequence[Sample], held_out: Sequence[Sample], job: Job

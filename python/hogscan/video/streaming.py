@@ -48,7 +48,7 @@ def read_video(source: VideoSource) -> Generator[Frame]:
         return _read_ahead(_folder_frames(path) if path.is_dir() else _file_frames(path))
     if is_one_image(source):
         raise VideoError("this is one image, not a stack of frames")
-    if isinstance(source, bytes | bytearray) or hasattr(source, "read"):
+    if isinstance(source, bytes | bytearray | int) or hasattr(source, "read"):
         raise TypeError(f"a video is a path or an iterable of frames, not {type(source).__name__}")
     return _given_frames(iter(source))
 
