@@ -85,17 +85,14 @@ _DESCRIPTORS = [
 _ON_MIT = {
     "R-HOG": "near perfect",
     "R-HOG, Gaussian kernel": "near perfect",
-    "R2-HOG": "near perfect",
     "C-HOG": "near perfect",
-    "EC-HOG": "",
     "Haar, normalised by block": "worse",
     "Plain Haar": "generalised's +6.5",
     "PCA-SIFT": "worse",
     "G-ShapeC": "worse",
-    "E-ShapeC": "worse",
 }
 
-CELLS, BLOCKS = (4, 6, 8, 10, 12), (1, 2, 3, 4)
+CELLS, BLOCKS = (6, 8, 12), (1, 2, 3, 4)
 SIZES = {
     (cell, block): Classifier(
         HOG()
@@ -140,18 +137,16 @@ CLASSIFIERS = [
             _hog("Cubic", "+1", mask="cubic"),
             _hog("Diagonal", "+1.5", mask="diagonal"),
             _hog("Sobel", "+3", mask="sobel"),
-            _hog("σ = 1", "worse", smoothing=1),
             _hog("σ = 2", "+9", smoothing=2),
-            _hog("σ = 3", "worse", smoothing=3),
         ],
     ),
     Table(
         "Bins and votes (4.3.3, Fig. 4.4b)",
         [
             _hog("9 bins", "11%"),
-            *(_hog(f"{bins} bins", "worse", bins=bins) for bins in (3, 4, 6)),
+            *(_hog(f"{bins} bins", "worse", bins=bins) for bins in (4, 6)),
             _hog("12 bins", "alike", bins=12),
-            *(_hog(f"{n} signed bins", "worse", bins=n, signed=True) for n in (9, 18)),
+            _hog("18 signed bins", "worse", bins=18, signed=True),
             _hog("Square-root votes", "slightly worse", vote="sqrt"),
             _hog("Binary votes", "+5", vote="binary"),
         ],
@@ -200,7 +195,6 @@ CLASSIFIERS = [
         "The window's margin (Fig. 4.8a)",
         [
             _hog("64×128", "11%"),
-            Row("56×120", Classifier(window=(56, 120)), "worse"),
             Row("48×112", Classifier(window=(48, 112)), "+4"),
             Row("64×128, person 112 px", Classifier(height=112), "about +4"),
         ],
@@ -245,7 +239,7 @@ SCANS = [
         "Window stride (Table 5.1)",
         [
             Row(str(stride), Scan(stride=stride), ap)
-            for stride, ap in {8: "73.9%", 2: "74.7%", 4: "73.5%", 12: "70.2%", 16: "65.5%"}.items()
+            for stride, ap in {8: "73.9%", 4: "73.5%", 12: "70.2%", 16: "65.5%"}.items()
         ],
     ),
     Table(
