@@ -1,4 +1,4 @@
-"""Runs the experiments that have no saved result yet, then prints the tables and draws the plots."""
+"""Runs the experiments that have no saved result yet, prints the tables and draws the plots."""
 
 import hashlib
 import time
