@@ -19,3 +19,20 @@ class DatasetError(HogscanError):
 
 class ModelError(HogscanError):
     """A model that is unknown, broken, or from a later release."""
+
+
+# FileNotFoundError comes first among the bases, or Dask cannot unpickle these.
+class ImageNotFoundError(FileNotFoundError, ImageError):
+    """An image file that does not exist."""
+
+
+class VideoNotFoundError(FileNotFoundError, VideoError):
+    """A video file that does not exist."""
+
+
+class DatasetNotFoundError(FileNotFoundError, DatasetError):
+    """A file or folder of annotations that does not exist."""
+
+
+class ModelNotFoundError(FileNotFoundError, ModelError):
+    """A model file that does not exist."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, JpegImagePlugin, UnidentifiedImageError
 
-from hogscan.errors import ImageError
+from hogscan.errors import ImageError, ImageNotFoundError
 from hogscan.files import PathLike, walk
 
 Pixels: TypeAlias = NDArray[Any]
@@ -40,10 +40,6 @@ _TURNS = {
 }
 _STRIPE = 256
 """The columns that are turned at a time, so that the rows that they come from stay in cache."""
-
-
-class ImageNotFoundError(FileNotFoundError, ImageError):
-    """An image file that does not exist."""
 
 
 def load_image(image: ImageLike, *, any_range: bool = False) -> Pixels:

@@ -12,15 +12,11 @@ from hogscan.datasets.parsing import Place, read_json, read_lines, read_xml
 from hogscan.datasets.record import FileSample, Record
 from hogscan.datasets.sample import Sample
 from hogscan.datasets.table import has_header
-from hogscan.errors import DatasetError
+from hogscan.errors import DatasetError, DatasetNotFoundError
 from hogscan.files import PathLike, natural_key
 
 FORMATS = "COCO, PASCAL VOC, YOLO, imglab, CVAT, LabelMe, CSV, MOTChallenge or PASCAL 1.00"
 _HELD_OUT = ("val", "valid", "test")
-
-
-class DatasetNotFoundError(FileNotFoundError, DatasetError):
-    """A file or folder of annotations that does not exist."""
 
 
 def load_dataset(

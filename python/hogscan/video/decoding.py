@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hogscan.errors import VideoError
+from hogscan.errors import VideoError, VideoNotFoundError
 from hogscan.files import PathLike
 from hogscan.images import turned
 
@@ -29,10 +29,6 @@ _STATE_LENGTH = frozenset({"avi", "flv", "matroska", "mov"})
 _SLACK_FRAMES = 3
 _MAX_DECODER_THREADS = 16
 _MAX_PIXEL_STRETCH = 8
-
-
-class VideoNotFoundError(FileNotFoundError, VideoError):
-    """A video file that does not exist."""
 
 
 def is_video(path: PathLike) -> bool:
