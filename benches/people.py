@@ -5,9 +5,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import DATA, duration, print_table, race
 
 import hogscan
+from harness import DATA, duration, print_table, race
 from hogscan import pretrained
 from hogscan.boxes import Detections, centres, from_centres, from_xywh, sizes
 from hogscan.datasets import Dataset, Sample
