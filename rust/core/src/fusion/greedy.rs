@@ -27,7 +27,9 @@ impl Greedy {
             ensure!((0.0..=1.0).contains(&limit), "{name} must be from 0 to 1, not {limit}");
         }
         let ranking = ranking(rects, scores)?;
+        job.check()?;
         let index = Index::new(&rects.iter().map(|&rect| extent(rect)).collect::<Vec<_>>());
+        job.check()?;
         let leaves = index.leaves(|hit| rects[hit].into(), [0.0; 4]);
         let mut open = vec![true; rects.len()];
         // A bit for each hit that no kept box has covered, so that spent leaves cost nothing.

@@ -60,6 +60,7 @@ impl MeanShift {
     pub fn fuse(&self, rects: &[Rect], scores: &[f64], job: &Job) -> Result<Vec<Fused>> {
         self.check()?;
         let mut hits = ranking(rects, scores)?;
+        job.check()?;
         hits.retain(|&hit| !matches!(self.weight, Weight::Hard) || scores[hit] > self.c);
         for &hit in &hits {
             ensure!(rects[hit].area().is_normal(), "box {hit} has no area, so it has no scale");
@@ -82,6 +83,7 @@ impl MeanShift {
             }
         };
         let kernels: Vec<Kernel> = hits.iter().map(kernel).collect();
+        job.check()?;
         ensure!(kernels.iter().all(Kernel::is_sound), "boxes differ too much in size or place");
         let report = |Mode { start, point, survey }| {
             let (best, from): (usize, Kernel) = (hits[start], kernels[start]);
