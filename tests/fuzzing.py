@@ -6,21 +6,26 @@ interrupted, and then stop soon.
 """
 
 import dataclasses
+import json
 import math
 import os
 import random
 import resource
 import signal
 import sys
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 import hogscan
 from hogscan import descriptors, motion
 from hogscan.compat.opencv import HOGDescriptor
 from hogscan.compat.skimage import hog
 from hogscan.descriptors.opencv import OpenCVHOG
+from hogscan.errors import ModelError
 from hogscan.flow import optical_flow_and_error
 from hogscan.motion.descriptors import DESCRIPTORS
 
@@ -59,6 +64,27 @@ SETTINGS = {
     "sigma": [1e-6, 1, 1e30],
     "clip": [-1e30, -1, 0, 1e30],
 }
+ODD = [None, True, -1, 0, 1, 3, 0.5, 1e-300, 2**70, 1e300, math.nan, "", "x", [], [0, 0], {}]
+EXTREME = [
+    -1e30,
+    -512,
+    1e-12,
+    1e-6,
+    0.01,
+    1,
+    2,
+    32,
+    64,
+    100,
+    512,
+    1000,
+    1024,
+    4096,
+    1e9,
+    1e20,
+    1e30,
+]
+FIXTURES = Path(__file__).parent / "fixtures" / "models-v1"
 KINDS = [
     *(descriptors.HOG, descriptors.FHOG, descriptors.CHOG, descriptors.R2HOG, descriptors.Haar),
     *(descriptors.CentreSurroundHOG, descriptors.PCASIFT, descriptors.Joined, OpenCVHOG),
@@ -175,6 +201,46 @@ def bundled(draw):
     return _search(draw, BUNDLED[draw.one(*BUNDLED)])
 
 
+def stored(draw):
+    """One model of a file, with a few of its values or one of its arrays changed."""
+    source = FIXTURES / draw.one(*sorted(path.name for path in FIXTURES.glob("*.hogscan")))
+    with safetensors.safe_open(source, "numpy") as opened:
+        description, arrays = (
+            json.loads(opened.metadata()["hogscan"]),
+            safetensors.numpy.load_file(source),
+        )
+    description["models"] = [draw.choice(description["models"])]
+    slots = list(_slots(description))
+    numbers = [(tree, key) for tree, key in slots if type(tree[key]) in (int, float)]
+    change = draw.one("odd", "extreme", "extreme", "array")
+    if change == "array":
+        name = draw.choice([tree[key] for tree, key in slots if key == "array"])
+        old = arrays[name]
+        with np.errstate(all="ignore"):
+            options = [old[:0], old[1:], old.ravel(), old * 0, old * np.nan, np.sign(old) * 1e12]
+        arrays[name] = np.ascontiguousarray(options[draw.one(*range(len(options)))])
+    else:
+        for tree, key in draw.sample(slots, 1) if change == "odd" else draw.sample(numbers, 2):
+            tree[draw.noted(key)] = draw.one(*(ODD if change == "odd" else EXTREME))
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(safetensors.numpy.save(arrays, {"hogscan": json.dumps(description)}))
+        try:
+            detector = hogscan.Detector.load(file.name)
+        except ValueError as error:
+            assert isinstance(error, ModelError) and file.name in str(error), error
+            raise
+    found = detector.detect_video(sorted(FIXTURES.glob("*.png")), 0)
+    return [column for each in found for column in (each.xyxy, each.scores)]
+
+
+def _slots(tree):
+    """Every container and key in a JSON tree."""
+    for key in tree if isinstance(tree, dict) else range(len(tree)):
+        yield tree, key
+        if isinstance(tree[key], dict | list):
+            yield from _slots(tree[key])
+
+
 def _search(draw, detector):
     options = {
         "min_height": [1, 6, 20, 1e9],
@@ -255,7 +321,8 @@ def skimage(draw):
 
 
 TARGETS = {
-    f.__name__: f for f in (describe, detect, bundled, fuse, flow, movement, opencv, skimage)
+    f.__name__: f
+    for f in (describe, detect, bundled, stored, fuse, flow, movement, opencv, skimage)
 }
 BUNDLED = {name: hogscan.Detector.pretrained(name) for name in hogscan.pretrained.names()}
 

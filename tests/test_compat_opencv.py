@@ -184,7 +184,10 @@ def test_photographs(data):
         assert_same_windows(ours.detectMultiScale(*arguments), theirs.detectMultiScale(*arguments))
 
 
-@pytest.mark.parametrize("settings", [pytest.param((), marks=ties_after_gamma), (*DAIMLER, 1, -1, 0, 0.2, False, 64, True)])
+@pytest.mark.parametrize(
+    "settings",
+    [pytest.param((), marks=ties_after_gamma), (*DAIMLER, 1, -1, 0, 0.2, False, 64, True)],
+)
 def test_gradients(simd, settings):
     def votes_by_bin(shares, bins):
         return (shares[..., None] * (bins[..., None] == np.arange(9))).sum(axis=2)

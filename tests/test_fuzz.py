@@ -32,7 +32,7 @@ def capped(program):
 def test_odd_inputs_work_or_are_refused():
     report = python(Path(__file__).with_name("fuzzing.py"), "0", "40")
     assert "FAILED" not in report, report
-    assert report.count("worked=") == 8 and "worked=0" not in report
+    assert report.count("worked=") == 9 and "worked=0" not in report
 
 
 @linux
