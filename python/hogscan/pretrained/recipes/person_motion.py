@@ -32,8 +32,8 @@ def load(data: Path) -> tuple[list[Sample], list[Sample]]:
 def persistence(odds: Calibration) -> Persistence:
     """Settings chosen in log odds, on the scale of the model's scores."""
     unit, even = 1 / odds.slope, -odds.offset / odds.slope
-    kept = (even - 3 * unit, even + 1.25 * unit)
-    return Persistence(reach=5 * unit, newcomer=unit, kept=kept, fade=0.75 * unit)
+    kept = (even - 2.5 * unit, even + 0.75 * unit)
+    return Persistence(reach=5 * unit, newcomer=unit, kept=kept, fade=0.4 * unit)
 
 
 def build(data: Path, job: Job = Job(memory=2 * 10**9, progress=True)) -> Detector:

@@ -113,7 +113,8 @@ class MotionTrainer:
     def _expert(self, candidates: Candidates, features: VideoFeatures) -> Hyperplane:
         rows, correct, _ = candidates
         variance = max(float(rows[:: 1 + len(rows) // 512].var(axis=0).sum()), 1e-6)
-        costs = np.full(len(rows), self.cost / variance)
+        # With the classes balanced, a score of zero means no evidence either way.
+        costs = self.cost / variance / 2 / np.where(correct, correct.mean(), 1 - correct.mean())
         if features.appearance:
             return fit_svm(rows, correct, costs, tolerance=1e-3)
         # Zero flow, once as an object and once as background, each weighing half of all the rest.
