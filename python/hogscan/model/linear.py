@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _PROBES = 8
 
 
-def linear_form(model: Any, length: int, bias: float | None) -> tuple[NDArray[np.float64], float]:
+def linear_form(model: Any, length: int, bias: float | None) -> tuple[NDArray[Any], float]:
     """The `length` weights and the bias of a fitted model, or of a vector that may end in it."""
     if hasattr(model, "fit"):
         if bias is not None:
