@@ -5,9 +5,9 @@ import sys
 
 import cv2
 import numpy as np
-from harness import DATA, duration, print_table, race
 
 import hogscan
+from harness import DATA, duration, print_table, race
 from hogscan._core import runtime
 
 SCENES = sorted((DATA / "people/test-scenes").glob("*.jpg"))

@@ -3,11 +3,11 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
-from reference import hog as reference
 from scipy import ndimage
 
 import hogscan
 from hogscan import FHOG, HOG
+from reference import hog as reference
 
 
 def picture(seed, height, width, channels=3):

@@ -79,9 +79,11 @@ class Detector:
         score is the logistic function of the model's `decision_function`.
         """
         width, height = window = records.size("the window", window, 1, MAX_WINDOW)
-        weights, bias = linear_form(model, int(np.prod(descriptor.shape(window))), bias)
+        weights, offset = linear_form(model, int(np.prod(descriptor.shape(window))), bias)
         x, y = records.size("the margin", margin, 0, MAX_WINDOW)
-        component = Component(window, weights, bias, (x, y, width - x, height - y))
+        component = Component(
+            window, weights.astype(np.float32), offset, (x, y, width - x, height - y)
+        )
         return cls(Model(descriptor=descriptor, components=(component,), label=label))
 
     @classmethod
@@ -203,7 +205,7 @@ class Detector:
     ) -> Iterator[Detections]:
         from hogscan.video import read_video
 
-        uses_motion = any(stage.uses_motion for model in self.models for stage in model.stages)
+        uses_motion = any(model.uses_motion for model in self.models)
         scene = None
         for frame in read_video(source):
             scene = Scene(frame.pixels, self._descriptors, scene if uses_motion else None)

@@ -147,10 +147,8 @@ def fhog(image, d):
     unsigned = cells[..., : d.bins] + cells[..., d.bins :]
     energy = (unsigned**2).sum(-1)
     blocks = energy[:-1, :-1] + energy[:-1, 1:] + energy[1:, :-1] + energy[1:, 1:]
-    norms = np.sqrt(
-        [blocks[:-1, :-1], blocks[:-1, 1:], blocks[1:, :-1], blocks[1:, 1:]]
-        + np.float64(d.epsilon**2)
-    )
+    around = np.array([blocks[:-1, :-1], blocks[:-1, 1:], blocks[1:, :-1], blocks[1:, 1:]])
+    norms = np.sqrt(around + d.epsilon**2)
     signed, unsigned = (
         np.minimum(h[1:-1, 1:-1] / norms[..., None], 0.2) for h in (cells, unsigned)
     )

@@ -38,7 +38,7 @@ def run(detector: Detects, dataset: Dataset, options: dict[str, Any]) -> Iterato
 def _may_use_motion(detector: Detects) -> bool:
     if not isinstance(detector, Detector):
         return True
-    return any(stage.uses_motion for model in detector.models for stage in model.stages)
+    return any(model.uses_motion for model in detector.models)
 
 
 def _on_frames(

@@ -145,5 +145,10 @@ class Model(Record):
         """Every descriptor for which a scene must be ready."""
         return (self.descriptor, *(each for stage in self.stages for each in stage.descriptors))
 
+    @property
+    def uses_motion(self) -> bool:
+        """Whether a scene needs the frame before."""
+        return any(stage.uses_motion for stage in self.stages)
+
     def fuse(self, hits: Hits) -> Hits:
         return hits.fused(self.fusion)

@@ -11,7 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from hogscan import records
-from hogscan.errors import ModelError
+from hogscan.errors import ModelError, ModelNotFoundError
 from hogscan.files import PathLike, atomic_write
 from hogscan.fusion import Greedy, MeanShift
 from hogscan.model.definition import Model
@@ -47,7 +47,8 @@ def read(path: PathLike) -> tuple[Model, ...]:
     try:
         return _read(Path(path))
     except OSError as error:
-        raise ModelError(f"{path}: {error.strerror or error}") from error
+        kind = ModelNotFoundError if isinstance(error, FileNotFoundError) else ModelError
+        raise kind(f"{path}: {error.strerror or error}") from error
     except safetensors.SafetensorError as error:
         raise ModelError(f"{path}: not a hogscan model file, or cut short ({error})") from error
     except KeyError as error:

@@ -28,7 +28,7 @@ class Trial(NamedTuple):
 
 
 def try_out(model: Model, samples: Sequence[Sample], job: Job = Job()) -> Trial:
-    scanner, motion = Scanner([model]), any(stage.uses_motion for stage in model.stages)
+    scanner, motion = Scanner([model]), model.uses_motion
 
     def find(sample: Sample) -> Detections:
         scene = scene_of(sample, model.descriptors, motion=motion)

@@ -62,7 +62,7 @@ def gather(
     room = most_positives / sum(len(sample.objects(model.label)) for sample in samples)
     copies = int(np.clip(room - 1, 1, _MOST_COPIES))
     wrong = int(np.clip(_NEGATIVES / len(samples), *_WRONG_PER_IMAGE))
-    motion = any(stage.uses_motion for stage in model.stages)
+    motion = model.uses_motion
 
     def of(index: int) -> Candidates:
         sample, random = samples[index], job.random("part candidates", index)

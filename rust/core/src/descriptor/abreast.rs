@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::extract::{LARGEST_STRIP, interleave, work};
-use super::{Descriptor, Region, describe, describe_into};
+use super::extract::{LARGEST_STRIP, describe_rows, interleave, work};
+use super::{Descriptor, Region, describe};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::{MAX_CHANNELS, Rows, Source, Tone};
@@ -35,8 +35,9 @@ pub fn describe_each<S: Source>(
     }
     if grid.width >= WIDE_ENOUGH || out.len() < FEWEST * len {
         let maps = out.chunks_exact_mut(len).enumerate();
-        return job
-            .for_each(maps, |(index, out)| describe_into(descriptor, &window(index), region, out));
+        return job.for_each(maps, |(index, out)| {
+            describe_rows(job, descriptor, &window(index), region, out)
+        });
     }
     let gauge = Gauge { source: window(0), widest: AtomicUsize::new(0) };
     // Some stages open their source only for their first row.

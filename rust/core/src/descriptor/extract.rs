@@ -47,7 +47,7 @@ pub fn describe(
         strip.grid.height = rows.len();
         (strip, rest.split_off_mut(..strip.grid.area() * layout.features).expect("`out` has room"))
     });
-    job.for_each(strips, |(strip, out)| describe_into(descriptor, source, strip, out))
+    job.for_each(strips, |(strip, out)| describe_rows(job, descriptor, source, strip, out))
 }
 
 /// [`describe`] on the calling thread.
@@ -57,10 +57,25 @@ pub fn describe_into(
     region: Region,
     out: &mut [f32],
 ) {
+    describe_rows(&Job::serial(), descriptor, source, region, out);
+}
+
+/// One task of `job`, which it leaves unfinished if the job stops.
+pub(super) fn describe_rows(
+    job: &Job,
+    descriptor: &dyn Descriptor,
+    source: &dyn Source,
+    region: Region,
+    out: &mut [f32],
+) {
+    let is_long = work(descriptor.layout(), region.grid) > SMALLEST_STRIP;
     let features = descriptor.layout().features;
     let mut rows = descriptor.open(source, region);
     let mut planar = Buffer::zeroed(features * region.pitch());
     for out in out.chunks_exact_mut(region.grid.width * features) {
+        if is_long && job.check().is_err() {
+            return;
+        }
         rows.next(&mut planar);
         vectorised!(simd => interleave(simd, &planar, region.pitch(), features, out));
     }
