@@ -93,11 +93,11 @@ def main():
     for (name, contender), taken in zip(every.items(), seconds, strict=True):
         colour, ours = report(contender, data), isinstance(contender, hogscan.Detector)
         miss_rates.append(colour.log_average_miss_rate)
-        rates = miss_rates[-1], report(contender, grey).log_average_miss_rate
+        in_grey = f"{report(contender, grey).log_average_miss_rate:.1%}" if ours else ""
         shares = colour.average_precision, *colour.precision_recall(None if ours else 0)
         rows.append(
             [f"`{name}`" if ours else name]
-            + [f"{rate:.1%}" for rate in rates]
+            + [f"{miss_rates[-1]:.1%}", in_grey]
             + [f"{share:.3f}" for share in shares]
             + [duration(taken), f"{reference / taken:.1f}×"]
         )

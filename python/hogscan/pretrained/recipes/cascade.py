@@ -21,7 +21,7 @@ DESCRIPTOR = FHOG(cell=4, bins=6, interpolate=True, gamma="sqrt")
 CONTEXT = (1.5, 1.23)
 THUMBNAIL = (16, 32)
 THRESHOLD = 0.6
-"""In street video, this gave half the false alarms of the best F1's for a few more misses."""
+"""Above the cut with the best F1: in street video it is cleaner, for a few more misses."""
 
 GLANCE = RescoreTrainer(
     methods=(Boosting(trees=512, depth=4, rate=0.15), LinearSVM(weight=0.5)),
