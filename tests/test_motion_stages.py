@@ -122,6 +122,13 @@ def test_a_lost_hit_coasts_and_fades():
     np.testing.assert_allclose(found[3].xyxy, [box(6)], atol=0.7)
 
 
+def test_a_hit_fades_slowly_behind_another():
+    nearer = ([30.0, 20, 90, 110], 9)
+    seen = [[(box(), 9), nearer]] * 2 + [[nearer]] * 2
+    found = follow([frame()] * 4, seen, Persistence(hidden_fade=0.25))
+    assert [each.scores.tolist() for each in found[2:]] == [[9, 1.75], [9, 1.5]]
+
+
 def test_a_hit_seen_once_does_not_coast():
     assert not len(follow([frame(), frame(2)], [[(box(), 9)], []])[1])
 

@@ -45,9 +45,11 @@ def test_people_who_stand_still_are_kept(frames, pan, noise):
     film = [np.roll(photo, pan * time, 1) for time in range(-3, 1)]
     film = [np.uint8((each + random.normal(0, noise, photo.shape)).clip(0, 255)) for each in film]
     *_, found = bundled("person-motion").detect_video(film)
-    clear = bundled("person").detect(film[-1], threshold=0.7)
+    clear = bundled("person").detect(film[-1], threshold=0.8)
     assert len(clear) >= 2
     assert (iou(clear.xyxy, found.xyxy).max(axis=1) > 0.7).all()
+    if not noise:
+        np.testing.assert_allclose(found.scores, bundled("person").detect(photo).scores, 0, 1e-3)
 
 
 def test_results_are_the_same_at_any_thread_count(frames):

@@ -14,6 +14,9 @@ from hogscan.motion.frames import GREY, FramePair
 
 _SAME = 0.5
 """The least IoU at which two boxes, once moved by the flow, are of one object."""
+_INERTIA = 0.8
+"""The earlier shift's share of the one to coast by. Flow is wrong just as an object is covered."""
+_HIDDEN = 0.5
 _INSIDE = 0.8
 _MOST_FOLLOWED = 1000
 
@@ -33,7 +36,8 @@ class Persistence(SecondStage):
     newcomer: what a hit that continues none loses.
     steadiness: the earlier box's share of the new one.
     kept: a lost hit coasts on while its score is at least the first of these, and counts as at
-        most the second. It loses `fade` at each frame.
+        most the second. At each frame it loses `fade`, or only `hidden_fade` while a hit that
+        scores more than that second limit stands in front of it.
     """
 
     uses_motion = True
@@ -44,6 +48,7 @@ class Persistence(SecondStage):
     steadiness: float = 0.3
     kept: tuple[float, float] = (0.0, 2.0)
     fade: float = 1.0
+    hidden_fade: float = 1.0
 
     def __post_init__(self) -> None:
         self._settle(
@@ -53,8 +58,9 @@ class Persistence(SecondStage):
             steadiness=records.real("steadiness", self.steadiness, 0, 0.9),
             kept=tuple(records.array("kept", self.kept, np.float64, (2,)).tolist()),
             fade=records.real("fade", self.fade, 1e-9, 1e9),
+            hidden_fade=records.real("hidden_fade", self.hidden_fade, 1e-9, 1e9),
         )
-        if self.kept[1] - self.kept[0] > 100 * self.fade:
+        if self.kept[1] - self.kept[0] > 100 * min(self.fade, self.hidden_fade):
             raise ValueError("a lost hit must fade within 100 frames")
 
     @property
@@ -79,16 +85,19 @@ class Persistence(SecondStage):
         boxes[ours] += self.steadiness * (old.xyxy[theirs] - shifts[ours] - boxes[ours])
         continued = np.zeros(len(hits), bool)
         continued[ours] = True
+        inertia = _INERTIA * earlier.continued[theirs, None]
+        shifts[ours] += inertia * (earlier.shifts[theirs] - shifts[ours])
 
         coasting = old.xyxy - earlier.shifts
         lost = earlier.continued & (old.scores >= self.kept[0]) & (hits.parts is None)
-        lost &= iou(coasting, boxes).max(axis=1, initial=0) < _SAME
         lost &= covered(coasting, np.array([[0.0, 0.0, *scene.size]]))[:, 0] >= _INSIDE
         lost[theirs] = False
+        hidden = covered(coasting[lost], boxes[scores > self.kept[1]]).max(axis=1, initial=0)
+        fades = np.where(hidden > _HIDDEN, self.hidden_fade, self.fade)
         hits = replace(
             hits,
             xyxy=np.vstack([boxes, coasting[lost]]),
-            scores=np.r_[scores, np.minimum(old.scores[lost], self.kept[1]) - self.fade],
+            scores=np.r_[scores, np.minimum(old.scores[lost], self.kept[1]) - fades],
             components=np.r_[hits.components, old.components[lost]],
         )
         return _Tracks(

@@ -33,7 +33,9 @@ def persistence(odds: Calibration) -> Persistence:
     """Settings chosen in log odds, on the scale of the model's scores."""
     unit, even = 1 / odds.slope, -odds.offset / odds.slope
     kept = (even - 2.5 * unit, even + 0.75 * unit)
-    return Persistence(reach=5 * unit, newcomer=unit, kept=kept, fade=0.4 * unit)
+    return Persistence(
+        reach=5 * unit, newcomer=unit, kept=kept, fade=0.8 * unit, hidden_fade=0.14 * unit
+    )
 
 
 def build(data: Path, job: Job = Job(memory=2 * 10**9, progress=True)) -> Detector:

@@ -19,10 +19,11 @@ from hogscan.training.job import Job
 
 MOST_A_FRAME = 24
 
-_GAPS = (-1, -1, -2, -2, -3, 1, 2, 3)
-"""Other frames than the one before stand for other frame rates, and for the opposite direction."""
+_GAPS = (-1, -1, -2, -2, -3, 1, 2, 3, 0, 0)
+"""Other frames than the one before stand for other frame rates and the opposite direction. The
+frame itself stands for a scene at rest, in which the flow of mere noise must count for nothing."""
 _SHAKE = 6
-_NOISE = 6
+_NOISE = 8
 _LEAST_VISIBLE = 0.3
 _MATCH = 0.5
 
@@ -76,16 +77,18 @@ def _judge(hits: Hits, sample: Sample, model: Model) -> tuple[NDArray[np.bool_],
 
 
 def _varied_scene(sample: Sample, descriptors: Sequence[Descriptor], random: Generator) -> Scene:
-    other = sample.load_neighbour(int(random.choice(_GAPS)))
+    gap = int(random.choice(_GAPS))
+    other = sample.load_neighbour(gap)
     if other is None:
         return examples.scene_of(sample, descriptors, motion=True)
-    return Scene(sample.load(), descriptors, Scene(_shaken(other, random), descriptors))
+    if gap == 0 or random.random() < 0.5:
+        other = _shaken(other, random)
+    return Scene(sample.load(), descriptors, Scene(other, descriptors))
 
 
 def _shaken(pixels: Pixels, random: Generator) -> Pixels:
-    """Half the time, the frame as a noisy camera in an unsteady hand would have taken it."""
-    if random.random() < 0.5:
-        return pixels
+    """The frame as a noisy camera in an unsteady hand would have taken it."""
     shifted = np.roll(to_rgb8(pixels), random.integers(-_SHAKE, _SHAKE + 1, 2), (0, 1))
-    noise = random.integers(-_NOISE, _NOISE + 1, (*shifted.shape[:2], 1), np.int16)
+    most = random.integers(1, _NOISE + 1)
+    noise = random.integers(-most, most + 1, (*shifted.shape[:2], 1), np.int16)
     return np.asarray((shifted + noise).clip(0, 255), np.uint8)
