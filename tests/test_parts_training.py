@@ -105,7 +105,7 @@ def test_boxed_parts_set_size_range_and_places(root):
 
 
 def test_train_learns_boxed_parts_beside_the_nominal_ones():
-    detector = hogscan.train(dice(15, 0), rescore="parts", mirror=False, passes=1)
+    detector = hogscan.train(dice(30, 0), rescore="parts", mirror=False, passes=1)
     stage = detector.models[0].stages[-1]
     assert isinstance(stage, RescoreParts)
     assert [part.name for part in stage.parts][3:] == ["bottom right", "ring"]

@@ -194,7 +194,7 @@ class _Run:
         chances = (self._settings.grey, self._grey_objects if len(self._objects[index]) else 0)
         grey = bool((self._random("grey", index).random(2) < chances).any())
         descriptors = [*self._model.descriptors, *self._features.descriptors]
-        motion = any(stage.uses_motion for stage in self._model.stages)
+        motion = self._model.uses_motion
         return examples.scene_of(self._samples[index], descriptors, grey=grey, motion=motion)
 
     def _rows(self, scene: Scene, boxes: Boxes, random: Generator) -> Features:
