@@ -20,7 +20,7 @@ SCRUTINY = RescoreTrainer(
     shortlist=Shortlist(iou=0.7, density=50, sure=-5),
     regress=False,
     spread=0.045,
-    grey=0,
+    grey=0.25,
     examples=60_000,
 )
 
