@@ -73,7 +73,10 @@ impl<'a> Image<'a> {
         {
             // The commonest compression is done on the way, where its slow roots hide the rest.
             let root = tone == Tone { colour: Colour::Rgb, gamma: Gamma::Sqrt };
-            vectorised!(simd => bytes.unpack(simd, root, out, pitch));
+            vectorised!(simd => match root {
+             true => bytes.unpack::<_, true>(simd, out, pitch),
+             false => bytes.unpack::<_, false>(simd, out, pitch),
+            });
             if root {
                 return;
             }
@@ -112,16 +115,27 @@ impl<'a> PackedRow<'a> {
     }
 
     #[inline(always)]
-    fn unpack<S: Simd>(&self, simd: S, root: bool, out: &mut [f32], pitch: usize) {
-        let pixels = u32x8::load_array(simd, [0, 1, 2, 3, 0, 1, 2, 3]) * self.step as u32;
-        for x in (0..self.len).step_by(8) {
-            let front = u8x16::from_slice(simd, &self.row[x * self.step..][..16]);
-            let bytes =
-                front.combine(u8x16::from_slice(simd, &self.row[(x + 4) * self.step..][..16]));
-            for (channel, offset) in self.offsets.into_iter().enumerate() {
-                let picked = bytes.swizzle_dyn_within_blocks((pixels + offset as u32).to_bytes());
-                let values: f32x8<S> = (picked.bitcast::<i32x8<S>>() & 0xff).to_float();
-                store(if root { values.sqrt() } else { values }, out, channel * pitch + x);
+    fn unpack<S: Simd, const ROOT: bool>(&self, simd: S, out: &mut [f32], pitch: usize) {
+        let (&Self { row, step, offsets, .. }, len) = (self, self.len.next_multiple_of(8));
+        assert!(len * step + 4 <= row.len() && 3 <= step && 2 * pitch + len <= out.len());
+        let pixels = u32x8::load_array(simd, [0, 1, 2, 3, 0, 1, 2, 3]) * step as u32;
+        let [red, green, blue] = offsets;
+        let picks = [pixels + red as u32, pixels + green as u32, pixels + blue as u32];
+        for x in (0..len / 8).map(|group| 8 * group) {
+            // SAFETY: by the assertion, the row holds 16 bytes from its last four pixels, and
+            // `out` holds the last vector of the last channel.
+            unsafe {
+                let front: u8x16<S> = load_unchecked(simd, row, x * step);
+                let back: u8x16<S> = load_unchecked(simd, row, (x + 4) * step);
+                for (channel, picks) in picks.iter().enumerate() {
+                    let picked = front.combine(back).swizzle_dyn_within_blocks(picks.to_bytes());
+                    let values: f32x8<S> = (picked.bitcast::<i32x8<S>>() & 0xff).to_float();
+                    store_unchecked(
+                        if ROOT { values.sqrt() } else { values },
+                        out,
+                        channel * pitch + x,
+                    );
+                }
             }
         }
     }

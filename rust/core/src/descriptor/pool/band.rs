@@ -1,5 +1,7 @@
 //! One band of votes, pooled a run of blocks at a time.
 
+use fearless_simd::f32x8;
+
 use super::plan::{PROFILES, Plan, Sweep};
 use super::sums::{BLOCKS, Sums};
 use crate::buffer::Buffer;
@@ -117,6 +119,8 @@ impl<'a> Band<'a> {
     #[inline(always)]
     fn sum_across<S: Simd>(&mut self, simd: S, sweep: &Sweep, out: &mut [f32]) {
         let pitch = self.region.pitch();
+        let furthest = self.targets.iter().flatten().flatten().max().map_or(0, |start| *start);
+        assert!(furthest + (self.bins - 1) * pitch + BLOCKS <= out.len());
         for pair in 0..(self.bins + usize::from(self.interpolates)).div_ceil(2) {
             // The bin past the last is the first again, and one past that holds only zeros.
             let [even, odd] =
@@ -127,8 +131,11 @@ impl<'a> Band<'a> {
                 unrolled!(profile in [0 1 2 3] {
                     if let Some(start) = targets[profile] {
                         for (at, pooled) in [(even, pooled[profile]), (odd, pooled[PROFILES + profile])] {
-                            let out = &mut out[start + at..][..BLOCKS];
-                            (pooled + fearless_simd::f32x8::from_slice(simd, out)).store_slice(out);
+                            // SAFETY: the furthest target's last bin was checked above.
+                            unsafe {
+                                let sum: f32x8<S> = load_unchecked(simd, out, start + at);
+                                store_unchecked(sum + pooled, out, start + at);
+                            }
                         }
                     }
                 });
