@@ -110,7 +110,9 @@ class Scanner:
         """The factors by which the image is shrunk, until no window fits the padded level."""
         first, step = self.first_scale(search), search.scale_step or self.models[0].scale_step
         windows, image = np.array([each.window for each in self._components]), np.array(size)
-        if not (windows * min(first, max(self.models[0].first_scale, 1)) <= image).all(axis=1).any():
+        # The smallest window, in the image's pixels; a large `min_height` does not raise it.
+        least = windows * min(first, max(self.models[0].first_scale, 1))
+        if not (least <= image).all(axis=1).any():
             return []
         # However wide the padding, half of the window must be image.
         needed = np.maximum(windows - 2 * np.array(self.models[0].padding), windows / 2) - 0.5
