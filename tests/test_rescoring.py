@@ -140,6 +140,14 @@ def test_a_row_holds_each_views_descriptor(simd):
     np.testing.assert_allclose(rows[:, : views.shape[1]], views, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", [name for name in hogscan.descriptors.__all__ if "HOG" in name])
+def test_a_row_does_not_depend_on_the_boxes_beside_it(name):
+    descriptor, boxes = getattr(hogscan, name)(), some_hits(9).xyxy
+    rows = WindowFeatures((View(descriptor, (32, 48)),))(Scene(IMAGE, [descriptor]), boxes)
+    alone = [descriptor.windows(IMAGE, [box], (32, 48)).ravel() for box in boxes]
+    np.testing.assert_allclose(rows, alone, atol=1e-4)
+
+
 def test_the_thumbnail_gives_brightness_and_opponent_colours(simd):
     features = replace(FEATURES, context=(1, 1), thumbnail=(19, 7))
     box, pixels = np.array([[0.0, 0, 19, 7]]), IMAGE[:7, :19] / 255

@@ -1,6 +1,5 @@
 //! Classifiers of windows: a linear one for every window, and stronger ones for a chosen few.
 
-mod gallery;
 mod gaussian;
 mod linear;
 mod matrix;
@@ -8,10 +7,9 @@ mod paired;
 mod trees;
 mod window;
 
-pub use gallery::SIDE_BY_SIDE;
 pub use gaussian::GaussianSvm;
 pub use linear::{ROWS_AT_ONCE, Strip, Template};
 pub use matrix::Matrix;
 pub use paired::Paired;
 pub use trees::{Split, Trees};
-pub use window::WindowFeatures;
+pub use window::{SIDE_BY_SIDE, WindowFeatures};

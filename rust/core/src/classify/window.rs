@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::gallery::Gallery;
 use crate::buffer::Buffer;
-use crate::descriptor::Descriptor;
+use crate::descriptor::{Abreast, Descriptor};
 use crate::geometry::{Rect, Size};
 use crate::image::{Colour, MAX_CHANNELS, Pyramid, Source, Tone};
 use crate::simd::*;
@@ -13,8 +12,18 @@ use crate::{Result, ensure, vectorised};
 /// Added to a pixel's brightness, as a share of white, so that noise in the dark is not colour.
 const DARK: f32 = 0.1;
 
+/// Windows that are best described together. More would no longer fit the first cache.
+pub const SIDE_BY_SIDE: usize = 4;
+
+/// A descriptor of windows resampled to `size`.
+struct Resampled {
+    descriptor: Arc<dyn Descriptor>,
+    size: Size,
+    abreast: Abreast,
+}
+
 pub struct WindowFeatures {
-    views: Vec<Gallery>,
+    views: Vec<Resampled>,
     thumbnail: Size,
     tone: Tone,
 }
@@ -34,7 +43,10 @@ impl WindowFeatures {
             thumbnail.area() == 0 || tone.colour != Colour::Lab,
             "a thumbnail needs the first descriptor to read RGB or grey"
         );
-        let views = views.into_iter().map(|(descriptor, size)| Gallery::new(descriptor, size));
+        let views = views.into_iter().map(|(descriptor, size)| {
+            let abreast = Abreast::new(&*descriptor, descriptor.layout().grid(size));
+            Resampled { descriptor, size, abreast }
+        });
         Ok(Self { views: views.collect(), thumbnail, tone })
     }
 
@@ -43,14 +55,16 @@ impl WindowFeatures {
     }
 
     pub fn features(&self) -> usize {
-        self.views.iter().map(Gallery::features).sum::<usize>() + 3 * self.thumbnail.area()
+        let len = |view: &Resampled| view.abreast.grid.area() * view.descriptor.layout().features;
+        self.views.iter().map(len).sum::<usize>() + 3 * self.thumbnail.area()
     }
 
     /// Writes each window's row: every view's blocks, then the thumbnail, as [row][column][feature].
     pub fn describe(&self, pyramid: &Pyramid, windows: &[Rect], out: &mut [f32]) {
         let mut rows: Vec<_> = out.chunks_exact_mut(self.features()).collect();
         for view in &self.views {
-            view.describe(pyramid, windows, &mut rows);
+            let crops: Vec<_> = windows.iter().map(|&area| pyramid.crop(area, view.size)).collect();
+            view.abreast.describe(&*view.descriptor, &crops, &mut rows);
         }
         if self.thumbnail.area() > 0 {
             for (window, out) in windows.iter().zip(rows) {

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::extract::{LARGEST_STRIP, describe_rows, interleave, work};
-use super::{Descriptor, Region, describe};
+use super::extract::{LARGEST_STRIP, describe_rows, work};
+use super::{Descriptor, Region, describe, describe_into};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::{MAX_CHANNELS, Rows, Source, Tone};
-use crate::simd::*;
-use crate::{Job, Result, vectorised};
+use crate::simd::pitch;
+use crate::{Job, Result};
 
 /// The pixels across one row of windows: enough to spread the cost of each row's set-up.
 const WIDTH: usize = 320;
@@ -39,27 +39,54 @@ pub fn describe_each<S: Source>(
             describe_rows(job, descriptor, &window(index), region, out)
         });
     }
-    let gauge = Gauge { source: window(0), widest: AtomicUsize::new(0) };
-    // Some stages open their source only for their first row.
-    descriptor.open(&gauge, region).next(&mut Buffer::zeroed(layout.features * region.pitch()));
-    let spacing = gauge.widest.into_inner().div_ceil(layout.stride.width).max(grid.width);
-    let count = (WIDTH / (spacing * layout.stride.width)).max(1);
+    let abreast = Abreast::new(descriptor, grid);
+    let count = (WIDTH / (abreast.spacing * layout.stride.width)).max(1);
     job.for_each(out.chunks_mut(count * len).enumerate(), |(group, out)| {
-        let windows: Vec<_> = (group * count..).take(out.len() / len).map(&window).collect();
-        let abreast = Abreast { windows: &windows, period: spacing * layout.stride.width };
-        let whole = Region::at_origin(Size::new((windows.len() - 1) * spacing + grid.width, grid.height));
-        let mut rows = descriptor.open(&abreast, whole);
-        let mut planar = Buffer::zeroed(layout.features * whole.pitch());
-        let mut blocks = Buffer::zeroed(whole.grid.width * layout.features);
-        let row_len = grid.width * layout.features;
-        for row in 0..grid.height {
-            rows.next(&mut planar);
-            vectorised!(simd => interleave(simd, &planar, whole.pitch(), layout.features, &mut blocks));
-            for (out, blocks) in out.chunks_exact_mut(len).zip(blocks.chunks(spacing * layout.features)) {
-                out[row * row_len..][..row_len].copy_from_slice(&blocks[..row_len]);
+        let mut outs: Vec<_> = out.chunks_exact_mut(len).collect();
+        let windows: Vec<_> = (group * count..).take(outs.len()).map(&window).collect();
+        abreast.describe(descriptor, &windows, &mut outs);
+    })
+}
+
+/// How windows of one grid of blocks lie side by side, for one descriptor.
+pub struct Abreast {
+    pub grid: Size,
+    /// Blocks from one window to the next: its own, and the gap that keeps filters off the next.
+    spacing: usize,
+}
+
+impl Abreast {
+    pub fn new(descriptor: &dyn Descriptor, grid: Size) -> Self {
+        let (layout, region, gauge) =
+            (descriptor.layout(), Region::at_origin(grid), Gauge::default());
+        // Some stages open their source only for their first row.
+        descriptor.open(&gauge, region).next(&mut Buffer::zeroed(layout.features * region.pitch()));
+        Self {
+            grid,
+            spacing: gauge.widest.into_inner().div_ceil(layout.stride.width).max(grid.width),
+        }
+    }
+
+    /// Writes each window's blocks to the front of its slice, and takes that front off the slice.
+    pub fn describe<S: Source>(
+        &self,
+        descriptor: &dyn Descriptor,
+        windows: &[S],
+        outs: &mut [&mut [f32]],
+    ) {
+        let Some(gaps) = windows.len().checked_sub(1) else { return };
+        let (&Self { grid, spacing }, layout) = (self, descriptor.layout());
+        let source = Spaced { windows, period: spacing * layout.stride.width };
+        let whole = Size::new(gaps * spacing + grid.width, grid.height);
+        let mut blocks = Buffer::zeroed(whole.area() * layout.features);
+        describe_into(descriptor, &source, Region::at_origin(whole), &mut blocks);
+        let own = grid.width * layout.features;
+        for line in blocks.chunks(whole.width * layout.features) {
+            for (blocks, out) in line.chunks(spacing * layout.features).zip(&mut *outs) {
+                out.split_off_mut(..own).expect("slices have room").copy_from_slice(&blocks[..own]);
             }
         }
-    })
+    }
 }
 
 /// A source whose origin is moved to pixel [x, y].
@@ -84,30 +111,38 @@ impl Rows for ShiftedRows<'_> {
     }
 }
 
-/// Notes how many columns a descriptor reads, with all that its filters need around them.
-struct Gauge<S> {
-    source: S,
+/// A source without pixels, which notes the most columns that a descriptor asks for.
+#[derive(Default)]
+struct Gauge {
     widest: AtomicUsize,
 }
 
-impl<S: Source> Source for Gauge<S> {
-    fn open(&self, tone: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
+impl Source for Gauge {
+    fn open(&self, _: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
         self.widest.fetch_max(columns.len(), Relaxed);
-        self.source.open(tone, columns)
+        Box::new(Self::default())
     }
 }
 
+impl Rows for Gauge {
+    fn channels(&self) -> usize {
+        1
+    }
+
+    fn read(&mut self, _: isize, _: &mut [f32]) {}
+}
+
 /// Windows whose origins lie `period` pixels apart.
-struct Abreast<'a, S> {
+struct Spaced<'a, S> {
     windows: &'a [S],
     period: usize,
 }
 
-impl<S: Source> Source for Abreast<'_, S> {
+impl<S: Source> Source for Spaced<'_, S> {
     fn open(&self, tone: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
         let width = columns.len() - (self.windows.len() - 1) * self.period;
         let own = columns.start..columns.start + width as isize;
-        Box::new(AbreastRows {
+        Box::new(SpacedRows {
             windows: self.windows.iter().map(|window| window.open(tone, own.clone())).collect(),
             scratch: Buffer::zeroed(MAX_CHANNELS * pitch(width)),
             period: self.period,
@@ -117,7 +152,7 @@ impl<S: Source> Source for Abreast<'_, S> {
     }
 }
 
-struct AbreastRows<'a> {
+struct SpacedRows<'a> {
     windows: Vec<Box<dyn Rows + 'a>>,
     scratch: Buffer<f32>,
     period: usize,
@@ -125,7 +160,7 @@ struct AbreastRows<'a> {
     width: usize,
 }
 
-impl Rows for AbreastRows<'_> {
+impl Rows for SpacedRows<'_> {
     fn channels(&self) -> usize {
         self.windows.iter().map(|rows| rows.channels()).max().unwrap_or(1)
     }

@@ -82,13 +82,7 @@ pub(super) fn describe_rows(
 }
 
 #[inline(always)]
-pub(super) fn interleave<S: Simd>(
-    simd: S,
-    planar: &[f32],
-    pitch: usize,
-    features: usize,
-    out: &mut [f32],
-) {
+fn interleave<S: Simd>(simd: S, planar: &[f32], pitch: usize, features: usize, out: &mut [f32]) {
     if features < 8 {
         for (feature, plane) in planar.chunks_exact(pitch).enumerate() {
             out.chunks_exact_mut(features)

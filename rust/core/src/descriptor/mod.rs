@@ -22,7 +22,7 @@ mod surround;
 pub mod vote;
 mod wavelets;
 
-pub use abreast::{Shifted, describe_each};
+pub use abreast::{Abreast, Shifted, describe_each};
 pub use combine::{Grouped, Joined};
 pub use derivatives::Derivatives;
 pub use extract::{describe, describe_into, row_strips};
