@@ -85,21 +85,30 @@ impl Norm {
                     Self::L2 { .. } => [sums[1], value.mul_add(value, sums[0])],
                 };
             }
-            let sum = sums[0] + sums[1];
-            let norm = match self {
-                Self::L1 { epsilon, .. } => sum + epsilon,
-                Self::L2 { epsilon, offset, .. } => (sum + epsilon * epsilon).sqrt() + offset,
-            };
-            let scale = norm.max(1e-30).recip();
+            let scale = self.scale(sums[0] + sums[1]);
             for plane in row.chunks_exact_mut(pitch) {
-                let value = load(plane, x) * scale;
-                let value = match self {
-                    Self::L1 { root: true, .. } => value.abs().sqrt().copysign(value),
-                    Self::L2 { clip: Some(clip), .. } => value.min(clip),
-                    _ => value,
-                };
-                store(value, plane, x);
+                store(self.shape(load(plane, x) * scale), plane, x);
             }
+        }
+    }
+
+    /// The factor for values whose magnitudes (L1) or squares (L2) sum to `energy`.
+    #[inline(always)]
+    pub(super) fn scale<S: Simd, V: SimdFloat<S, Element = f32>>(self, energy: V) -> V {
+        let norm = match self {
+            Self::L1 { epsilon, .. } => energy + epsilon,
+            Self::L2 { epsilon, offset, .. } => (energy + epsilon * epsilon).sqrt() + offset,
+        };
+        norm.max(1e-30).recip()
+    }
+
+    /// The root or the clip of a scaled value.
+    #[inline(always)]
+    pub(super) fn shape<S: Simd, V: SimdFloat<S, Element = f32>>(self, value: V) -> V {
+        match self {
+            Self::L1 { root: true, .. } => value.abs().sqrt().copysign(value),
+            Self::L2 { clip: Some(clip), .. } => value.min(clip),
+            _ => value,
         }
     }
 }

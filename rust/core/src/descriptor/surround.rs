@@ -98,30 +98,10 @@ impl SurroundedRows<'_> {
                     energy = load(simd, row, x + column).mul_add(down * across, energy);
                 }
             }
-            let scale = step.scale::<S>(energy);
+            let scale = step.scale(energy);
             for (plane, out) in centres.clone().zip(out.chunks_exact_mut(self.region.pitch())) {
-                store(step.shape::<S>(load(simd, plane, x + reach) * scale), out, x);
+                store(step.shape(load(simd, plane, x + reach) * scale), out, x);
             }
-        }
-    }
-}
-
-impl Norm {
-    #[inline(always)]
-    fn scale<S: Simd>(self, energy: Floats<S>) -> Floats<S> {
-        let norm = match self {
-            Self::L1 { epsilon, .. } => energy + epsilon,
-            Self::L2 { epsilon, offset, .. } => (energy + epsilon * epsilon).sqrt() + offset,
-        };
-        norm.max(1e-30).recip()
-    }
-
-    #[inline(always)]
-    fn shape<S: Simd>(self, value: Floats<S>) -> Floats<S> {
-        match self {
-            Self::L1 { root: true, .. } => value.abs().sqrt().copysign(value),
-            Self::L2 { clip: Some(clip), .. } => value.min(clip),
-            _ => value,
         }
     }
 }
