@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 # Importing these tells the model file about their stages.
 from hogscan import motion, pretrained, records, rescoring  # noqa: F401
-from hogscan.boxes import DEFAULT_LABEL, Detections, areas
+from hogscan.boxes import DEFAULT_LABEL, Detections
 from hogscan.descriptors import HOG, Descriptor
 from hogscan.descriptors.base import MAX_WINDOW
 from hogscan.errors import ModelError
@@ -225,10 +225,8 @@ class Detector:
 def _detections(
     model: Model, scene: Scene, hits: Hits, threshold: float | None, when: dict[str, Any]
 ) -> Detections:
-    for stage in model.stages:
-        hits = stage(scene, hits)
-    hits = model.fuse(hits)
-    boxes, scores = hits.xyxy.clip(0, scene.size * 2), model.calibration(hits.scores)
-    kept = (scores >= (model.threshold if threshold is None else threshold)) & (areas(boxes) > 0)
+    hits = model.finish(scene, hits)
+    boxes, scores = hits.xyxy, model.calibration(hits.scores)
+    kept = scores >= (model.threshold if threshold is None else threshold)
     parts = None if hits.parts is None else hits.parts[kept]
     return Detections(boxes[kept], scores[kept], model.label, parts, image_size=scene.size, **when)

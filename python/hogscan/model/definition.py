@@ -1,16 +1,16 @@
 """Everything that is known about finding one kind of object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hogscan import records
-from hogscan.boxes import DEFAULT_LABEL, Boxes, sizes
+from hogscan.boxes import DEFAULT_LABEL, Boxes, areas, sizes
 from hogscan.descriptors import Descriptor
 from hogscan.descriptors.base import MAX_WINDOW
 from hogscan.fusion import Fusion, Greedy
-from hogscan.model.stage import Hits, SecondStage
+from hogscan.model.stage import Hits, Scene, SecondStage
 from hogscan.records import Record, Size
 
 MIN_SCALE_STEP = 1.001
@@ -150,5 +150,17 @@ class Model(Record):
         """Whether a scene needs the frame before."""
         return any(stage.uses_motion for stage in self.stages)
 
+    def rescore(self, scene: Scene, hits: Hits) -> Hits:
+        """The scan's hits after every second stage."""
+        for stage in self.stages:
+            hits = stage(scene, hits)
+        return hits
+
     def fuse(self, hits: Hits) -> Hits:
         return hits.fused(self.fusion)
+
+    def finish(self, scene: Scene, hits: Hits) -> Hits:
+        """The scan's hits rescored, fused and cut to the image; still uncalibrated."""
+        hits = self.fuse(self.rescore(scene, hits))
+        boxes = hits.xyxy.clip(0, scene.size * 2)
+        return replace(hits, xyxy=boxes)[areas(boxes) > 0]

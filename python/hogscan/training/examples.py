@@ -122,6 +122,11 @@ def hard_negatives(
     first = min(first, max(first * _SMALLEST_PART, math.sqrt(cells / _SMALL_IMAGE)))
     first = max(first, 1 / MAX_UPSAMPLING) * _MINING_STEP ** random.random()
     (hits,) = Scanner([replace(model, first_scale=first, scale_step=_MINING_STEP)])(scene)
+    return false_alarms(hits, sample, model, count)
+
+
+def false_alarms(hits: Hits, sample: Sample, model: Model, count: int) -> Hits:
+    """The `count` best-scoring and distinct of `hits` that are background."""
     # A young model fires everywhere, and testing every hit would take longer than the scan.
     hits = hits[np.argsort(-hits.scores, kind="stable")[: 20 * count + 50 * len(sample.labels)]]
     hits = hits[is_background(hits.xyxy, sample, model)]

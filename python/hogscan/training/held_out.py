@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hogscan.boxes import Detections, areas
+from hogscan.boxes import Detections
 from hogscan.datasets import Dataset, Sample
 from hogscan.evaluation import Report, evaluate
 from hogscan.model import Model
@@ -33,12 +33,8 @@ def try_out(model: Model, samples: Sequence[Sample], job: Job = Job()) -> Trial:
     def find(sample: Sample) -> Detections:
         scene = scene_of(sample, model.descriptors, motion=motion)
         (hits,) = scanner(scene)
-        for stage in model.stages:
-            hits = stage(scene, hits)
-        hits = model.fuse(hits)
-        boxes = hits.xyxy.clip(0, scene.size * 2)
-        inside = areas(boxes) > 0
-        return Detections(boxes[inside], hits.scores[inside], model.label)
+        hits = model.finish(scene, hits)
+        return Detections(hits.xyxy, hits.scores, model.label)
 
     return Trial(list(samples), list(job.map(f"{model.label}: held-out images", find, samples)))
 

@@ -46,8 +46,7 @@ def gather(
         sample, random = samples[index], job.random("motion", index)
         scene = _varied_scene(sample, descriptors, random)
         (hits,) = scanner(scene)
-        for stage in model.stages:
-            hits = stage(scene, hits)
+        hits = model.rescore(scene, hits)
         hits = hits[np.argsort(-hits.scores, kind="stable")[:MOST_A_FRAME]]
         correct, counted = _judge(hits, sample, model)
         boxes, correct, scores = hits.xyxy[counted], correct[counted], hits.scores[counted]

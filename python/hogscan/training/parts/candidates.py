@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from hogscan.boxes import Boxes, centres, iou, sizes
 from hogscan.datasets import Sample
-from hogscan.fusion import Greedy
 from hogscan.model import Hits, Model, Scene
 from hogscan.model.scan import Scanner
 from hogscan.rescoring.parts import Part
@@ -70,12 +69,11 @@ def gather(
         is_grey = len(objects) > 0 and random.random() < grey
         scene = examples.scene_of(sample, model.descriptors, grey=is_grey, motion=motion)
         (hits,) = scanner(scene)
-        for stage in model.stages:
-            hits = stage(scene, hits)
+        hits = model.rescore(scene, hits)
         hits = hits[np.argsort(-hits.scores, kind="stable")]
         owners = np.flatnonzero(random.random(len(objects)) < room / (1 + copies))
         right, matched = _right_hits(hits, objects[owners], copies)
-        false = _wrong_hits(hits, sample, model, wrong)
+        false = examples.false_alarms(hits, sample, model, wrong)
         boxes = np.vstack([objects[owners], right.xyxy, false.xyxy])
         scores = np.r_[np.full(len(owners), np.nan), right.scores, false.scores]
         owners = np.r_[owners, owners[matched]]
@@ -96,12 +94,6 @@ def _right_hits(hits: Hits, objects: Boxes, count: int) -> tuple[Hits, NDArray[n
     matches = iou(objects, hits.xyxy) >= _RIGHT
     owners, rows = np.nonzero(matches & (matches.cumsum(axis=1) <= count))
     return hits[rows], owners
-
-
-def _wrong_hits(hits: Hits, sample: Sample, model: Model, count: int) -> Hits:
-    hits = hits[: 20 * count + 50 * len(sample.labels)]
-    hits = hits[examples.is_background(hits.xyxy, sample, model)]
-    return hits[Greedy(iou=0.5)(hits.xyxy, hits.scores).best[:count]]
 
 
 def _places(part: Part, objects: Boxes, boxes: Boxes) -> Places:
