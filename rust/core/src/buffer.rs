@@ -1,19 +1,16 @@
 //! Zeroed storage that starts on a cache line, so that vector loads do not straddle two.
 
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
+const CACHE_LINE: usize = 64;
 
-#[derive(Clone)]
+/// It skips to a line within a plain allocation, which is several times quicker to get than an
+/// aligned one.
 pub struct Buffer<T> {
-    lines: Vec<CacheLine>,
-    len: usize,
-    element: PhantomData<T>,
+    values: Vec<T>,
+    start: usize,
 }
 
 /// The payload with which a thread unwinds when there is no memory for this many bytes.
@@ -22,27 +19,36 @@ pub struct OutOfMemory(pub usize);
 impl<T: Pod> Buffer<T> {
     /// Unwinds with [`OutOfMemory`] where a `Vec` would abort the process.
     pub fn zeroed(len: usize) -> Self {
-        let (bytes, mut lines) = (len.saturating_mul(size_of::<T>()), Vec::new());
-        if lines.try_reserve_exact(bytes.div_ceil(64)).is_err() {
-            std::panic::resume_unwind(Box::new(OutOfMemory(bytes)));
+        let mut values = Vec::<T>::new();
+        if values.try_reserve_exact(len.saturating_add(CACHE_LINE / size_of::<T>())).is_err() {
+            std::panic::resume_unwind(Box::new(OutOfMemory(len.saturating_mul(size_of::<T>()))));
         }
-        lines.resize(bytes.div_ceil(64), CacheLine::zeroed());
-        Self { lines, len, element: PhantomData }
+        let start = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
+        values.resize(start + len, T::zeroed());
+        Self { values, start }
     }
 }
 
-impl<T: Pod> Deref for Buffer<T> {
+impl<T: Pod> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::zeroed(self.len());
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl<T> Deref for Buffer<T> {
     type Target = [T];
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        &bytemuck::cast_slice(&self.lines)[..self.len]
+        &self.values[self.start..]
     }
 }
 
-impl<T: Pod> DerefMut for Buffer<T> {
+impl<T> DerefMut for Buffer<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+        &mut self.values[self.start..]
     }
 }

@@ -109,6 +109,10 @@ impl Rows for ShiftedRows<'_> {
     fn read(&mut self, y: isize, out: &mut [f32]) {
         self.0.read(y + self.1, out);
     }
+
+    fn read_rows(&mut self, rows: Range<isize>, out: &mut [f32], len: usize) {
+        self.0.read_rows(rows.start + self.1..rows.end + self.1, out, len);
+    }
 }
 
 /// A source without pixels, which notes the most columns that a descriptor asks for.

@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::f32x8;
-
-use super::pool::ROW_ALIGNMENT;
 use super::{Descriptor, Layout, Region};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
 use crate::image::Source;
-use crate::simd::shuffle::transpose;
+use crate::simd::shuffle::store_columns;
 use crate::simd::*;
 use crate::{Job, Result, vectorised};
 
@@ -25,7 +22,8 @@ pub(super) fn work(layout: Layout, grid: Size) -> usize {
 
 /// Cuts `rows` rows of blocks into about `parts` strips, in a way that changes no result.
 pub fn row_strips(rows: usize, parts: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
-    let height = rows.div_ceil(parts.max(1)).max(1).next_multiple_of(ROW_ALIGNMENT);
+    // An even height keeps in their places the squares of fields that are found for 2×2 pixels.
+    let height = rows.div_ceil(parts.max(1)).max(1).next_multiple_of(2);
     (0..rows).step_by(height).map(move |top| top..rows.min(top + height))
 }
 
@@ -77,33 +75,52 @@ pub(super) fn describe_rows(
             return;
         }
         rows.next(&mut planar);
-        vectorised!(simd => interleave(simd, &planar, region.pitch(), features, out));
+        Planar { values: &planar, pitch: region.pitch() }.interleave(
+            0..region.grid.width,
+            out,
+            features,
+        );
     }
 }
 
-#[inline(always)]
-fn interleave<S: Simd>(simd: S, planar: &[f32], pitch: usize, features: usize, out: &mut [f32]) {
-    if features < 8 {
-        for (feature, plane) in planar.chunks_exact(pitch).enumerate() {
-            out.chunks_exact_mut(features)
-                .zip(plane)
-                .for_each(|(block, &value)| block[feature] = value);
-        }
-        return;
+/// A row of blocks, with one feature every `pitch` values.
+#[derive(Clone, Copy)]
+pub struct Planar<'a> {
+    pub values: &'a [f32],
+    pub pitch: usize,
+}
+
+impl Planar<'_> {
+    /// Writes the features of each of `blocks` together, one block every `step` values.
+    pub fn interleave(self, blocks: Range<usize>, out: &mut [f32], step: usize) {
+        vectorised!(simd => self.interleave_with(simd, blocks, out, step))
     }
-    for (group, out) in out.chunks_mut(8 * features).enumerate() {
-        // The last square steps back to overlap the one before, rather than run over.
-        for first in (0..features).step_by(8).map(|first| first.min(features - 8)) {
-            let mut square = [f32x8::splat(simd, 0.0); 8];
-            for (feature, values) in square.iter_mut().enumerate() {
-                *values =
-                    f32x8::from_slice(simd, &planar[(first + feature) * pitch + 8 * group..][..8]);
+
+    #[inline(always)]
+    fn interleave_with<S: Simd>(self, simd: S, blocks: Range<usize>, out: &mut [f32], step: usize) {
+        let (Self { values, pitch }, n) = (self, lanes::<S>());
+        let features = values.len() / pitch;
+        if features < 4 {
+            for (feature, plane) in values.chunks_exact(pitch).enumerate() {
+                let outs = out[feature..].iter_mut().step_by(step);
+                outs.zip(&plane[blocks.clone()]).for_each(|(out, &value)| *out = value);
             }
-            for (block, values) in transpose(square).into_iter().enumerate() {
-                if let Some(out) = out.get_mut(block * features + first..)
-                    && out.len() >= 8
-                {
-                    store(values, out, 0);
+            return;
+        }
+        for x in blocks.clone().step_by(n) {
+            let (count, out) = (n.min(blocks.end - x), &mut out[(x - blocks.start) * step..]);
+            // The last four step back to overlap those before, rather than run over.
+            for first in (0..features).step_by(4).map(|first| first.min(features - 4)) {
+                let planes = &values[first * pitch + x..][..3 * pitch + n];
+                let columns = [
+                    load(simd, planes, 0),
+                    load(simd, planes, pitch),
+                    load(simd, planes, 2 * pitch),
+                    load(simd, planes, 3 * pitch),
+                ];
+                match count == n {
+                    true => store_columns(simd, columns, n, &mut out[first..], step),
+                    false => store_columns(simd, columns, count, &mut out[first..], step),
                 }
             }
         }

@@ -1,33 +1,21 @@
-//! Orientation voting (thesis 4.3.3): each vector's strength goes to two neighbouring bins.
+//! Orientation voting (thesis 4.3.3): each vector becomes a place among the bins and a strength.
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI, TAU};
 
 use serde::Deserialize;
 
-use crate::buffer::Buffer;
 use crate::simd::math::polynomial;
 use crate::simd::*;
-use crate::vectorised;
 
 /// atan(t) / t in powers of t², highest first. On ±1 it errs by at most 1.8e-6 radians.
 const ARCTANGENT: [f32; 6] =
     [-0.0114286225, 0.05192632, -0.11578457, 0.19329472, -0.33258533, 0.9999757];
 
-/// One row of votes: pixel x gives `lower[x]` to bin `bin[x]`, and `upper[x]` to the next bin.
-/// Bins wrap around: −1 is the last, and the one after the last is the first.
+/// One row of votes.
 pub struct Votes<'a> {
-    pub bin: &'a mut [i32],
-    pub lower: &'a mut [f32],
-    pub upper: &'a mut [f32],
-}
-
-impl Votes<'_> {
-    /// The same votes, in slices that the compiler knows to be of one length.
-    #[inline(always)]
-    fn trimmed(&mut self) -> Votes<'_> {
-        let len = self.bin.len();
-        Votes { bin: self.bin, lower: &mut self.lower[..len], upper: &mut self.upper[..len] }
-    }
+    /// Each vote's angle, in bins from the first one's centre: from −0.5 to the number of bins.
+    pub position: &'a mut [f32],
+    pub strength: &'a mut [f32],
 }
 
 /// A vote's strength as a function of the vector's length.
@@ -57,118 +45,94 @@ pub struct Binning {
     pub strength: Strength,
 }
 
-/// A row of vectors to be voted, padded to whole SIMD vectors.
-pub struct Vectors {
-    pub x: Buffer<f32>,
-    pub y: Buffer<f32>,
-}
-
-impl Vectors {
-    pub fn new(width: usize) -> Self {
-        Self { x: Buffer::zeroed(padded(width)), y: Buffer::zeroed(padded(width)) }
-    }
-}
-
 impl Binning {
-    /// Casts the votes of a row of vectors, whose lengths count `gain` times.
-    pub fn vote(&self, vectors: &Vectors, gain: f32, mut votes: Votes) {
-        vectorised!(simd => measure(simd, &mut votes, #[inline(always)] |at| {
-            let (x, y) = (load(simd, &vectors.x, at), load(simd, &vectors.y, at));
-            [x, y, x.mul_add(x, y * y)]
-        }));
-        self.cast(gain, votes);
+    /// One bin's angle, in radians.
+    pub fn width(self) -> f32 {
+        (if self.signed { TAU } else { PI }) / self.bins as f32
     }
 
-    /// Turns what [`measure`] left in `votes` into the votes themselves.
-    pub fn cast(&self, gain: f32, votes: Votes) {
-        vectorised!(simd => match (self.signed, self.interpolate, self.strength) {
-            (false, true, Strength::Magnitude) => self.cast_as(simd, false, true, Strength::Magnitude, gain, votes),
-            (true, true, Strength::Magnitude) => self.cast_as(simd, true, true, Strength::Magnitude, gain, votes),
-            (true, false, Strength::Magnitude) => self.cast_as(simd, true, false, Strength::Magnitude, gain, votes),
-            (signed, interpolate, strength) => self.cast_as(simd, signed, interpolate, strength, gain, votes),
-        })
-    }
-
-    /// Takes the settings again as arguments, so that the usual ones are compiled in.
+    /// Casts a row of votes. `vector(at)` gives x, y and the squared length for the pixels from
+    /// `at`, and lengths count `gain` times.
     #[inline(always)]
-    fn cast_as<S: Simd>(
+    pub fn cast<S: Simd>(
         self,
         simd: S,
-        signed: bool,
-        interpolate: bool,
-        strength: Strength,
         gain: f32,
-        mut votes: Votes,
+        votes: Votes,
+        vector: impl Fn(usize) -> [Floats<S>; 3],
     ) {
-        let bins = self.bins as i32;
-        let scale = bins as f32 / if signed { TAU } else { PI };
-        // One bin more than the true position, which is then positive and truncates downwards.
-        let vertical = FRAC_PI_2 * scale + if interpolate { 1.0 } else { 1.5 } - self.centre;
-        let arctangent = ARCTANGENT.map(|term| term * scale);
-        let mut votes = votes.trimmed();
-        staggered::<S, _, _>(
-            votes.bin.len(),
-            &mut votes,
-            #[inline(always)]
-            |votes, at| {
-                let tangent = load(simd, votes.upper, at);
-                polynomial(simd, tangent * tangent, arctangent).mul_add(tangent, -FRAC_PI_4 * scale)
-            },
-            #[inline(always)]
-            |Votes { bin, lower, upper }, at, turn| {
-                let signs = Ints::<S>::from_slice(simd, &bin[at..at + lanes::<S>()]);
-                let length = load(simd, lower, at);
-                let mut position = (turn.bitcast::<Ints<S>>() ^ (signs & i32::MIN))
-                    .bitcast::<Floats<S>>()
-                    + vertical;
-                if signed {
-                    let half_turn =
-                        splat(simd, PI * scale).bitcast::<Ints<S>>() & ((signs << 31) >> 31);
-                    position += half_turn.bitcast::<Floats<S>>();
-                }
-                let (next, strength) =
-                    (position.to_int::<Ints<S>>(), strength.of(simd, length * gain));
-                let index = next - 1;
-                if interpolate {
-                    let share = (position - next.to_float::<Floats<S>>()) * strength;
-                    store(strength - share, lower, at);
-                    store(share, upper, at);
-                    store(index, bin, at);
-                } else {
-                    store(strength, lower, at);
-                    store(splat(simd, 0.0), upper, at);
-                    store(index.simd_lt(bins).select(index, Ints::<S>::splat(simd, 0)), bin, at);
-                }
-            },
-        );
+        let len = votes.position.len();
+        let mut caster = Caster::new(simd, self, gain, votes);
+        caster.row(0, len, vector);
+        caster.finish();
     }
 }
 
-/// The first half of voting, which a field can fuse with its own arithmetic to hide the slow
-/// root and division. `vector(at)` gives x, y and the squared length for the pixels from `at`.
-///
-/// It leaves in `votes` each vector's length, the tangent of its angle from its quadrant's
-/// diagonal (within ±1, so no octants are needed), and its quadrant.
-#[inline(always)]
-pub fn measure<S: Simd>(_: S, votes: &mut Votes, vector: impl Fn(usize) -> [Floats<S>; 3]) {
-    let mut votes = votes.trimmed();
-    staggered::<S, _, _>(
-        votes.bin.len(),
-        &mut votes,
-        #[inline(always)]
-        |_, at| vector(at),
-        #[inline(always)]
-        |votes, at, [x, y, energy]| {
-            store(energy.sqrt(), votes.lower, at);
-            store((y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30), votes.upper, at);
-            let (x, y) = (x.bitcast::<Ints<S>>() & i32::MIN, y.bitcast::<Ints<S>>() >> 31);
-            // The top bit: whether the signs differ. The others: whether y is negative.
-            store(x ^ y, votes.bin, at);
-        },
-    );
+/// Casts rows of votes, finishing each vector while it starts the next. The processor can look
+/// only so far along a chain of dependent steps; cut in two, both halves always have work ready.
+pub struct Caster<'a, S: Simd> {
+    simd: S,
+    binning: Binning,
+    gain: f32,
+    /// Bins for each radian.
+    scale: f32,
+    votes: Votes<'a>,
+    /// The place, x, y and tangent of the vector whose position is still to be found.
+    pending: (usize, [Floats<S>; 3]),
+}
+
+impl<'a, S: Simd> Caster<'a, S> {
+    #[inline(always)]
+    pub fn new(simd: S, binning: Binning, gain: f32, votes: Votes<'a>) -> Self {
+        assert!(lanes::<S>() <= votes.position.len());
+        let (scale, pending) = (binning.width().recip(), (0, [splat(simd, 0.0); 3]));
+        Self { simd, binning, gain, scale, votes, pending }
+    }
+
+    /// Casts `len` votes, from the place `start` on. The first row starts at 0.
+    #[inline(always)]
+    pub fn row(&mut self, start: usize, len: usize, vector: impl Fn(usize) -> [Floats<S>; 3]) {
+        assert!(start + len <= self.votes.position.len().min(self.votes.strength.len()));
+        for at in (0..len / lanes::<S>()).map(|index| index * lanes::<S>()) {
+            let [x, y, energy] = vector(at);
+            // SAFETY: the assertion covers the row's whole vectors.
+            unsafe { store_unchecked(energy.sqrt() * self.gain, self.votes.strength, start + at) };
+            // Of the angle from the quadrant's diagonal: within ±1, so no octants are needed.
+            let tangent = (y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30);
+            self.finish();
+            self.pending = (start + at, [x, y, tangent]);
+        }
+        if self.binning.strength != Strength::Magnitude {
+            self.binning.strength.apply(self.simd, &mut self.votes.strength[start..start + len]);
+        }
+    }
+
+    /// Completes the last vector.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        let (simd, scale, (at, [x, y, tangent])) = (self.simd, self.scale, self.pending);
+        let turn = polynomial(simd, tangent * tangent, ARCTANGENT.map(|term| term * scale))
+            .mul_add(tangent, -FRAC_PI_4 * scale);
+        let (x, y): (Ints<S>, Ints<S>) = (x.bitcast(), y.bitcast());
+        let turn = turn.bitcast::<Ints<S>>() ^ ((x ^ y) & i32::MIN);
+        let mut position = turn.bitcast::<Floats<S>>() + (FRAC_PI_2 * scale - self.binning.centre);
+        if self.binning.signed {
+            let half_turn = splat(simd, PI * scale).bitcast::<Ints<S>>() & (y >> 31);
+            position += half_turn.bitcast::<Floats<S>>();
+        }
+        // SAFETY: `new` or `row` checked the pending vector's place.
+        unsafe { store_unchecked(position, self.votes.position, at) };
+    }
 }
 
 impl Strength {
+    #[inline(always)]
+    fn apply<S: Simd>(self, simd: S, lengths: &mut [f32]) {
+        for lengths in lengths.chunks_exact_mut(lanes::<S>()) {
+            store(self.of(simd, load(simd, lengths, 0)), lengths, 0);
+        }
+    }
+
     #[inline(always)]
     fn of<S: Simd>(self, simd: S, length: Floats<S>) -> Floats<S> {
         match self {

@@ -53,7 +53,7 @@ impl Planes {
         Self::by_strips(size, image.channels(tone), job, |rows, out| {
             let mut row = Buffer::zeroed(3 * pitch);
             for (y, out) in rows.zip(out.chunks_exact_mut(image.channels(tone) * pitch)) {
-                image.read(y, 0..size.width, tone, &mut row[MARGIN..], pitch);
+                image.read(y..y + 1, 0..size.width, tone, &mut row[MARGIN..], pitch);
                 out.copy_from_slice(&row[..out.len()]);
                 out.chunks_exact_mut(pitch).for_each(|line| extend_edges(line, size.width));
             }

@@ -20,6 +20,7 @@ pub enum Border {
 
 impl Border {
     /// The pixel that stands at `position` of a line of `len`.
+    #[inline]
     pub fn index(self, position: isize, len: usize) -> usize {
         let last = len as isize - 1;
         match self {
@@ -83,23 +84,27 @@ impl Rows for ExtendedRows<'_> {
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
-        let y = self.border.index(y, self.image.size().height);
-        let (channels, first, (place, column, len)) =
-            (self.channels(), self.needed.start, self.inside);
+        self.read_rows(y..y + 1, out, self.channels() * self.pitch);
+    }
+
+    fn read_rows(&mut self, rows: Range<isize>, out: &mut [f32], len: usize) {
+        let Self { image, border, tone, pitch, inside: (place, column, inside), .. } = *self;
+        let (first, out) = (self.needed.start, &mut out[..rows.len() * len]);
+        let rows = rows.map(|y| border.index(y, image.size().height));
         let Some(scratch) = &mut self.scratch else {
-            self.image.read(y, self.needed.clone(), self.tone, &mut out[place..], self.pitch);
-            for out in out.chunks_mut(self.pitch).take(channels) {
-                self.outside.iter().for_each(|&(to, column)| out[to] = out[place + column - first]);
+            image.read(rows, self.needed.clone(), tone, &mut out[place..], pitch);
+            for &(to, column) in &self.outside {
+                out.chunks_mut(pitch).for_each(|plane| plane[to] = plane[place + column - first]);
             }
             return;
         };
-        let scratch_pitch = pitch(self.needed.len());
-        self.image.read(y, self.needed.clone(), self.tone, scratch, scratch_pitch);
-        for (out, pixels) in
-            out.chunks_mut(self.pitch).zip(scratch.chunks(scratch_pitch)).take(channels)
-        {
-            out[place..][..len].copy_from_slice(&pixels[column - first..][..len]);
-            self.outside.iter().for_each(|&(to, column)| out[to] = pixels[column - first]);
+        let scratch_pitch = scratch.len() / MAX_CHANNELS;
+        for (y, out) in rows.zip(out.chunks_mut(len)) {
+            image.read(y..y + 1, self.needed.clone(), tone, scratch, scratch_pitch);
+            for (out, pixels) in out.chunks_mut(pitch).zip(scratch.chunks(scratch_pitch)) {
+                out[place..][..inside].copy_from_slice(&pixels[column - first..][..inside]);
+                self.outside.iter().for_each(|&(to, column)| out[to] = pixels[column - first]);
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f32x8, i32x8, u8x16, u32x8};
-
+use super::rows_at_once;
 use super::tone::{Colour, Gamma, Tone};
 use crate::geometry::Size;
+use crate::simd::shuffle::from_blocks;
 use crate::simd::*;
-use crate::{Result, ensure, vectorised};
+use crate::{Result, ensure, vectorised, with_constant};
 
 /// Integers run from zero to their largest value, and floats from 0 to 1.
 #[derive(Clone, Copy)]
@@ -58,84 +58,140 @@ impl<'a> Image<'a> {
         if tone.colour == Colour::Grey { 1 } else { self.channels }
     }
 
-    /// Writes part of row `y` to `out`, one channel every `pitch` floats, white being
+    /// Writes part of each of `rows` to `out`, one channel every `pitch` floats, white being
     /// [`Tone::white`].
     ///
     /// `out` needs room for whole vectors of the image's own channels, even when the result is grey.
-    pub fn read(&self, y: usize, columns: Range<usize>, tone: Tone, out: &mut [f32], pitch: usize) {
-        let [row_step, step, channel_step] = self.strides;
-        let first = self.origin as isize + y as isize * row_step + columns.start as isize * step;
-        let (len, first) = (columns.len(), first as usize);
-        let starts = [0, 1, 2].map(|channel| first.wrapping_add_signed(channel * channel_step));
-        let starts = &starts[..self.channels];
-        if let Samples::U8(all) = self.samples
-            && let Some(bytes) = PackedRow::new(all, starts, step, len)
-        {
-            // The commonest compression is done on the way, where its slow roots hide the rest.
-            let root = tone == Tone { colour: Colour::Rgb, gamma: Gamma::Sqrt };
-            vectorised!(simd => match root {
-             true => bytes.unpack::<_, true>(simd, out, pitch),
-             false => bytes.unpack::<_, false>(simd, out, pitch),
-            });
-            if root {
-                return;
-            }
-        } else {
-            vectorised!(_simd => for (&start, out) in starts.iter().zip(out.chunks_mut(pitch)) {
-                let out = &mut out[..len];
-                match self.samples {
-                    Samples::U8(all) => gather(all, start, step, out, |v| v as f32),
-                    Samples::U16(all) => gather(all, start, step, out, |v| v as f32 / 257.0),
-                    Samples::F32(all) => gather(all, start, step, out, |v| v * 255.0),
-                    Samples::F64(all) => gather(all, start, step, out, |v| (v * 255.0) as f32),
-                }
-            });
-        }
-        tone.apply(out, self.channels, pitch, padded(len));
+    pub fn read(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        columns: Range<usize>,
+        tone: Tone,
+        out: &mut [f32],
+        pitch: usize,
+    ) {
+        let first = self.origin as isize + columns.start as isize * self.strides[1];
+        let starts = rows.map(|y| (first + y as isize * self.strides[0]) as usize);
+        let rows = starts.zip(out.chunks_mut(self.channels * pitch));
+        let part = Part { image: self, len: columns.len(), tone, pitch };
+        let Some(packed) = Packed::new(part) else {
+            return rows.for_each(|(start, out)| part.convert(start, out));
+        };
+        // The commonest compression is done on the way, where its slow roots hide the rest.
+        let root = tone.keeps(self.channels) && tone.gamma == Gamma::Sqrt;
+        with_constant!(CHANNELS in [1 3] = self.channels => match root {
+            true => vectorised!(simd => packed.unpack::<_, CHANNELS, true>(simd, rows)),
+            false => vectorised!(simd => packed.unpack::<_, CHANNELS, false>(simd, rows)),
+        })
     }
 }
 
-/// A row of 8-bit colour pixels that lie side by side, with their channels in any order.
-struct PackedRow<'a> {
-    row: &'a [u8],
+/// What to read from each row: `len` pixels, into planes that are `pitch` apart.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    image: &'a Image<'a>,
+    len: usize,
+    tone: Tone,
+    pitch: usize,
+}
+
+impl Part<'_> {
+    /// Reads a row of any layout from the sample at `start`.
+    #[inline(never)]
+    fn convert(self, start: usize, out: &mut [f32]) {
+        let (&Image { samples, channels, strides: [_, step, channel_step], .. }, len) =
+            (self.image, self.len);
+        vectorised!(_simd => for (channel, out) in out.chunks_mut(self.pitch).take(channels).enumerate() {
+            let (start, out) = (start.wrapping_add_signed(channel as isize * channel_step), &mut out[..len]);
+            match samples {
+                Samples::U8(all) => gather(all, start, step, out, |v| v as f32),
+                Samples::U16(all) => gather(all, start, step, out, |v| v as f32 / 257.0),
+                Samples::F32(all) => gather(all, start, step, out, |v| v * 255.0),
+                Samples::F64(all) => gather(all, start, step, out, |v| (v * 255.0) as f32),
+            }
+        });
+        self.tone.apply(out, channels, self.pitch, padded(len));
+    }
+}
+
+/// Rows of 8-bit pixels that lie side by side, with their channels in any order.
+#[derive(Clone, Copy)]
+struct Packed<'a> {
+    part: Part<'a>,
+    bytes: &'a [u8],
     step: usize,
     /// Where each channel lies in a pixel.
     offsets: [usize; 3],
-    len: usize,
 }
 
-impl<'a> PackedRow<'a> {
-    /// None for other layouts, and where whole loads would pass the end of the image.
-    fn new(all: &'a [u8], starts: &[usize], step: isize, len: usize) -> Option<Self> {
-        let starts = <[usize; 3]>::try_from(starts).ok().filter(|_| step == 3 || step == 4)?;
-        let (first, step) = (starts.into_iter().min()?, step as usize);
-        let offsets = starts.map(|start| start - first);
-        let row = all.get(first..first + len.next_multiple_of(8) * step + 4)?;
-        offsets.iter().all(|&offset| offset < step).then_some(Self { row, step, offsets, len })
+impl<'a> Packed<'a> {
+    /// None for other layouts.
+    #[inline]
+    fn new(part: Part<'a>) -> Option<Self> {
+        let &Image {
+            samples: Samples::U8(bytes),
+            channels,
+            strides: [_, step @ 1..=4, channel_step],
+            ..
+        } = part.image
+        else {
+            return None;
+        };
+        let offsets = match (channels, channel_step) {
+            (1, _) => [0; 3],
+            (_, 1) if step >= 3 => [0, 1, 2],
+            (_, -1) if step >= 3 => [2, 1, 0],
+            _ => return None,
+        };
+        Some(Self { part, bytes, step: step as usize, offsets })
     }
 
     #[inline(always)]
-    fn unpack<S: Simd, const ROOT: bool>(&self, simd: S, out: &mut [f32], pitch: usize) {
-        let (&Self { row, step, offsets, .. }, len) = (self, self.len.next_multiple_of(8));
-        assert!(len * step + 4 <= row.len() && 3 <= step && 2 * pitch + len <= out.len());
-        let pixels = u32x8::load_array(simd, [0, 1, 2, 3, 0, 1, 2, 3]) * step as u32;
-        let [red, green, blue] = offsets;
-        let picks = [pixels + red as u32, pixels + green as u32, pixels + blue as u32];
-        for x in (0..len / 8).map(|group| 8 * group) {
-            // SAFETY: by the assertion, the row holds 16 bytes from its last four pixels, and
-            // `out` holds the last vector of the last channel.
-            unsafe {
-                let front: u8x16<S> = load_unchecked(simd, row, x * step);
-                let back: u8x16<S> = load_unchecked(simd, row, (x + 4) * step);
-                for (channel, picks) in picks.iter().enumerate() {
-                    let picked = front.combine(back).swizzle_dyn_within_blocks(picks.to_bytes());
-                    let values: f32x8<S> = (picked.bitcast::<i32x8<S>>() & 0xff).to_float();
-                    store_unchecked(
-                        if ROOT { values.sqrt() } else { values },
-                        out,
-                        channel * pitch + x,
+    fn unpack<'b, S: Simd, const CHANNELS: usize, const ROOT: bool>(
+        self,
+        simd: S,
+        rows: impl Iterator<Item = (usize, &'b mut [f32])>,
+    ) {
+        let Self { part: part @ Part { tone, pitch, .. }, step, offsets, .. } = self;
+        let len = part.len.next_multiple_of(lanes::<S>());
+        let is_done = ROOT || tone.keeps(CHANNELS) && tone.gamma == Gamma::None;
+        let ahead = 2 * rows_at_once(len) as isize * part.image.strides[0];
+        let pixels = Ints::<S>::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| lane as i32 % 4,
+        ) * step as i32;
+        for (start, out) in rows {
+            let Some(row) = self.bytes[start - offsets[0]..].get(..len * step + 12) else {
+                // Whole loads would pass the end of the image.
+                part.convert(start, out);
+                continue;
+            };
+            assert!((CHANNELS - 1) * pitch + len <= out.len());
+            for x in (0..len / lanes::<S>()).map(|index| index * lanes::<S>()) {
+                prefetch(row, ahead + (x * step) as isize);
+                // SAFETY: the row holds 16 bytes from its last four pixels, and by the assertion
+                // `out` holds the last vector of the last channel.
+                unsafe {
+                    let bytes: Octets<S> = from_blocks(
+                        simd,
+                        #[inline(always)]
+                        |block| load_unchecked(simd, row, (x + 4 * block) * step),
                     );
+                    for (channel, &offset) in offsets[..CHANNELS].iter().enumerate() {
+                        let picked =
+                            bytes.swizzle_dyn_within_blocks((pixels + offset as i32).to_bytes());
+                        let values: Floats<S> = (picked.bitcast::<Ints<S>>() & 0xff).to_float();
+                        store_unchecked(
+                            if ROOT { values.sqrt() } else { values },
+                            out,
+                            channel * pitch + x,
+                        );
+                    }
                 }
+            }
+            if !is_done {
+                tone.apply(out, CHANNELS, pitch, padded(len));
             }
         }
     }

@@ -36,7 +36,7 @@ impl Octave {
         Self::fill(job, size, image.channels(tone), tone.white() / WHITE, |rows, out| {
             let mut floats = Buffer::zeroed(MAX_CHANNELS * pitch);
             for (y, out) in rows.zip(out.chunks_mut(image.channels(tone) * pitch)) {
-                image.read(y, 0..size.width, tone, &mut floats, pitch);
+                image.read(y..y + 1, 0..size.width, tone, &mut floats, pitch);
                 for (floats, out) in floats.chunks(pitch).zip(out.chunks_mut(pitch)) {
                     vectorised!(simd => to_fixed(simd, floats, WHITE / tone.white(), out));
                     out[size.width] = out[size.width - 1];

@@ -1,10 +1,12 @@
 //! Bilinear resampling of an octave, one row at a time.
 
-use fearless_simd::{f32x8, i16x8, i16x16, i32x8, u8x32};
+use fearless_simd::Level;
 
 use super::{Octave, Rows};
+use crate::buffer::Buffer;
+use crate::simd::shuffle::from_blocks;
 use crate::simd::*;
-use crate::vectorised;
+use crate::{vectorised, with_constant};
 
 /// A weight of one, in fixed point.
 const ONE: f32 = 16384.0;
@@ -26,91 +28,41 @@ impl Tap {
     }
 }
 
-/// How eight output pixels are drawn from a row: a pair of pixels and of weights for each.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Group {
-    weights: [i16; 16],
-    /// Where each pair's bytes lie among the eight pixels loaded for it, or, where each pair is
-    /// loaded alone, its index.
-    picks: [u32; 8],
+pub struct Resampler<'a, Down> {
+    across: Across<'a>,
+    down: Down,
 }
 
-pub struct Resampler<'a, Down> {
+/// How output pixels are drawn from a row: a pair of pixels and of weights for each.
+struct Across<'a> {
     octave: &'a Octave,
-    groups: Vec<Group>,
-    /// How many outputs one load of eight pixels serves: 4 down to half size, 2 down to a sixth.
+    /// The instruction set that `run` suits.
+    level: Level,
+    /// How many outputs one load serves: 16 or 4 down to half size, 2 down to a sixth.
     run: usize,
     /// The first pixel of each such load.
-    starts: Vec<[u32; 4]>,
+    starts: Vec<u32>,
+    /// Where each pair's bytes lie among the pixels loaded for it.
+    picks: Buffer<i32>,
+    weights: Buffer<i16>,
     pitch: usize,
-    down: Down,
 }
 
 impl<'a, Down: Fn(isize) -> Tap> Resampler<'a, Down> {
     /// `across` has a tap for each column of the output, and `down` gives each row's.
     pub fn new(octave: &'a Octave, across: impl ExactSizeIterator<Item = Tap>, down: Down) -> Self {
-        let (pitch, last) = (pitch(across.len()), octave.size.width - 1);
-        let mut groups = Vec::with_capacity(across.len().div_ceil(8));
-        let (mut across, mut tap) = (across, Tap::default());
-        while across.len() > 0 {
-            let mut group = Group { weights: [0; 16], picks: [0; 8] };
-            for (index, weights) in group.picks.iter_mut().zip(group.weights.as_chunks_mut().0) {
-                tap = across.next().unwrap_or(tap);
-                let share = (tap.fraction * ONE + 0.5) as i16;
-                (*index, *weights) = (tap.index.min(last) as u32, [ONE as i16 - share, share]);
-            }
-            groups.push(group);
-        }
-        let near = |run: &[u32]| run.iter().all(|index| index - least(run) < 7);
-        let serves = |run: &usize| groups.iter().all(|group| group.picks.chunks(*run).all(near));
-        let run = [4, 2].into_iter().find(serves).unwrap_or(1);
-        let starts = groups.iter_mut().map(|group| group.share_loads(run)).collect();
-        Self { octave, groups, run, starts, pitch, down }
+        Self { across: Across::new(octave, across), down }
     }
 
     /// [`Rows::read`], with a last step that then overlaps the rest of the work.
     pub fn read_with(&self, y: isize, out: &mut [f32], finish: impl Finish) {
-        let Self { octave, ref groups, run, ref starts, pitch, ref down } = *self;
-        Blend { octave, groups, starts, pitch, tap: down(y) }.write(run, out, finish);
-    }
-}
-
-/// What happens to resampled pixels before they are stored.
-pub trait Finish: Copy {
-    fn apply<S: Simd>(self, pixels: f32x8<S>) -> f32x8<S>;
-}
-
-impl Finish for () {
-    #[inline(always)]
-    fn apply<S: Simd>(self, pixels: f32x8<S>) -> f32x8<S> {
-        pixels
-    }
-}
-
-fn least(indices: &[u32]) -> u32 {
-    indices.iter().copied().fold(u32::MAX, u32::min)
-}
-
-impl Group {
-    /// Turns indices into byte shuffles, and gives the start of each run's load.
-    fn share_loads(&mut self, run: usize) -> [u32; 4] {
-        let mut starts = [0; 4];
-        if run > 1 {
-            for (picks, start) in self.picks.chunks_mut(run).zip(&mut starts) {
-                *start = least(picks);
-                for pick in picks {
-                    *pick = (0x0302_0100 + 0x0202_0202 * (*pick - *start)).to_le();
-                }
-            }
-        }
-        starts
+        self.across.write((self.down)(y), out, finish);
     }
 }
 
 impl<Down: Fn(isize) -> Tap> Rows for Resampler<'_, Down> {
     fn channels(&self) -> usize {
-        self.octave.channels
+        self.across.octave.channels
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
@@ -118,94 +70,165 @@ impl<Down: Fn(isize) -> Tap> Rows for Resampler<'_, Down> {
     }
 }
 
-/// One row's work.
-#[derive(Clone, Copy)]
-struct Blend<'a> {
-    octave: &'a Octave,
-    groups: &'a [Group],
-    starts: &'a [[u32; 4]],
-    pitch: usize,
-    tap: Tap,
+/// What happens to resampled pixels before they are stored.
+pub trait Finish: Copy {
+    fn apply<S: Simd>(self, simd: S, pixels: Floats<S>) -> Floats<S>;
 }
 
-impl Blend<'_> {
-    fn write(self, run: usize, out: &mut [f32], finish: impl Finish) {
-        vectorised!(simd => match (self.octave.channels, run) {
-            (1, 4) => self.blend::<_, 1, 4>(simd, out, finish),
-            (1, 2) => self.blend::<_, 1, 2>(simd, out, finish),
-            (1, _) => self.blend::<_, 1, 1>(simd, out, finish),
-            (_, 4) => self.blend::<_, 3, 4>(simd, out, finish),
-            (_, 2) => self.blend::<_, 3, 2>(simd, out, finish),
-            (_, _) => self.blend::<_, 3, 1>(simd, out, finish),
+impl Finish for () {
+    #[inline(always)]
+    fn apply<S: Simd>(self, _: S, pixels: Floats<S>) -> Floats<S> {
+        pixels
+    }
+}
+
+/// The pixels in one load for a `run` of outputs.
+const fn loaded(run: usize) -> usize {
+    match run {
+        1 => 2,
+        2 | 4 => 8,
+        _ => 32,
+    }
+}
+
+impl<'a> Across<'a> {
+    fn new(octave: &'a Octave, mut taps: impl ExactSizeIterator<Item = Tap>) -> Self {
+        let (width, last, level) = (taps.len(), octave.size.width - 1, level());
+        let mut picks = Buffer::<i32>::zeroed(padded(width));
+        let (mut weights, mut tap) = (Buffer::zeroed(2 * padded(width)), Tap::default());
+        for (index, weights) in picks.iter_mut().zip(weights.as_chunks_mut().0) {
+            tap = taps.next().unwrap_or(tap);
+            let share = (tap.fraction * ONE + 0.5) as i16;
+            (*index, *weights) = (tap.index.min(last) as i32, [ONE as i16 - share, share]);
+        }
+        let least = |indices: &[i32]| indices.iter().copied().fold(i32::MAX, i32::min);
+        let serves = |&run: &usize| {
+            picks.chunks(run).all(|indices| {
+                let end = least(indices) + loaded(run) as i32;
+                indices.iter().all(|index| index + 1 < end)
+            })
+        };
+        let whole = vectorised!(level, simd => longest_run(simd));
+        let run = [whole, 4, 2].into_iter().find(serves).unwrap_or(1);
+        let starts = picks.chunks_mut(run).map(|picks| {
+            let start = least(picks).min((pitch(last + 1) - loaded(run)) as i32);
+            for pick in picks {
+                *pick = (0x0302_0100 + 0x0202_0202 * (*pick - start)).to_le();
+            }
+            start as u32
+        });
+        Self { octave, level, run, starts: starts.collect(), picks, weights, pitch: pitch(width) }
+    }
+
+    fn write(&self, tap: Tap, out: &mut [f32], finish: impl Finish) {
+        with_constant!(CHANNELS in [1 3] = self.octave.channels => {
+            with_constant!(RUN in [1 2 4 16] = self.run => {
+                vectorised!(self.level, simd => self.blend::<_, CHANNELS, RUN>(simd, tap, out, finish))
+            })
         })
     }
 
     #[inline(always)]
     fn blend<S: Simd, const CHANNELS: usize, const RUN: usize>(
-        self,
+        &self,
         simd: S,
+        tap: Tap,
         out: &mut [f32],
         finish: impl Finish,
     ) {
-        let Self { octave, groups, starts, pitch, tap } = self;
+        let (octave, pitch, n) = (self.octave, self.pitch, lanes::<S>());
         let below = (tap.index + 1).min(octave.size.height - 1);
         let tops: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(tap.index, channel));
         let bottoms: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(below, channel));
         let unit = octave.unit / ONE;
-        assert!((CHANNELS - 1) * pitch + 8 * groups.len() <= out.len());
-        // Each group is finished while the next is blended: as one long chain they would stall.
-        let mut pending = [f32x8::splat(simd, 0.0); CHANNELS];
-        for (index, (&group, &starts)) in groups.iter().zip(starts).enumerate() {
+        assert!(RUN <= n && (CHANNELS - 1) * pitch + self.picks.len() <= out.len());
+        let pairs = self.picks.chunks_exact(n).zip(self.weights.chunks_exact(2 * n));
+        // Each vector is finished while the next is blended: as one long chain they would stall.
+        let (mut pending, mut pending_at) = ([splat(simd, 0.0); CHANNELS], 0);
+        for (index, ((picks, weights), starts)) in
+            pairs.zip(self.starts.chunks_exact(n / RUN)).enumerate()
+        {
+            let (picks, weights) =
+                (Ints::<S>::from_slice(simd, picks), Shorts::<S>::from_slice(simd, weights));
             for channel in 0..CHANNELS {
-                let top = blend_across::<S, RUN>(simd, tops[channel], &group, starts);
-                let bottom = blend_across::<S, RUN>(simd, bottoms[channel], &group, starts);
+                let top = pick::<S, RUN>(simd, tops[channel], starts, picks)
+                    .pairwise_dot_product(weights);
+                let bottom = pick::<S, RUN>(simd, bottoms[channel], starts, picks)
+                    .pairwise_dot_product(weights);
                 // As a step from the top row, so that flat areas stay exactly flat.
-                let (top, step): (f32x8<S>, f32x8<S>) = (top.to_float(), (bottom - top).to_float());
+                let (top, step): (Floats<S>, Floats<S>) =
+                    (top.to_float(), (bottom - top).to_float());
                 let blended = step.mul_add(tap.fraction * unit, top * unit);
-                let before = finish.apply(std::mem::replace(&mut pending[channel], blended));
-                // SAFETY: the assertion above covers the last group of the last channel.
-                unsafe {
-                    store_unchecked(before, out, channel * pitch + 8 * index.saturating_sub(1))
-                };
+                let before = finish.apply(simd, std::mem::replace(&mut pending[channel], blended));
+                // SAFETY: the assertion above covers the last vector of the last channel.
+                unsafe { store_unchecked(before, out, channel * pitch + pending_at) };
             }
+            pending_at = index * n;
         }
         for (channel, last) in pending.into_iter().enumerate() {
-            store(finish.apply(last), out, channel * pitch + 8 * groups.len().saturating_sub(1));
+            store(finish.apply(simd, last), out, channel * pitch + pending_at);
         }
     }
 }
 
+/// The longest run whose pixels one shuffle can pick.
 #[inline(always)]
-fn blend_across<S: Simd, const RUN: usize>(
-    simd: S,
-    row: &[i16],
-    group: &Group,
-    starts: [u32; 4],
-) -> i32x8<S> {
-    let pairs = match RUN {
-        4 => shuffled(simd, row, group, [starts[0], starts[1]]),
-        2 => {
-            let is_first = i16x16::from_fn(simd, |lane| lane as i16 % 8).simd_lt(4);
-            let first = shuffled(simd, row, group, [starts[0], starts[2]]);
-            is_first.select(first, shuffled(simd, row, group, [starts[1], starts[3]]))
-        }
-        _ => {
-            let mut pairs = [0; 16];
-            for (pair, &index) in pairs.chunks_exact_mut(2).zip(&group.picks) {
-                pair.copy_from_slice(&row[index as usize..][..2]);
-            }
-            i16x16::load_array(simd, pairs)
-        }
-    };
-    pairs.pairwise_dot_product(group.weights)
+fn longest_run<S: Simd>(_: S) -> usize {
+    if lanes::<S>() == 16 { 16 } else { 4 }
 }
 
+/// The pair of pixels for each of a vector of outputs.
 #[inline(always)]
-fn shuffled<S: Simd>(simd: S, row: &[i16], group: &Group, [front, back]: [u32; 2]) -> i16x16<S> {
-    // SAFETY: `new` keeps starts within the octave's width, and its rows have 16 spare pixels.
-    let (front, back): (i16x8<S>, i16x8<S>) = unsafe {
-        (load_unchecked(simd, row, front as usize), load_unchecked(simd, row, back as usize))
-    };
-    let picks = u8x32::load_array(simd, bytemuck::cast(group.picks));
-    front.combine(back).swizzle_dyn_within_blocks(picks)
+fn pick<S: Simd, const RUN: usize>(
+    simd: S,
+    row: &[i16],
+    starts: &[u32],
+    picks: Ints<S>,
+) -> Shorts<S> {
+    // SAFETY: `Across::new` keeps each load within the pitch of the octave's rows.
+    unsafe {
+        match RUN {
+            16 => load_unchecked::<S, Shorts<S>>(simd, row, starts[0] as usize)
+                .swizzle_dyn(picks.to_bytes()),
+            4 => pick_in_blocks(simd, row, starts, 1, picks),
+            2 => {
+                let is_first = Shorts::<S>::from_fn(
+                    simd,
+                    #[inline(always)]
+                    |lane| lane as i16 % 8,
+                )
+                .simd_lt(4);
+                let first = pick_in_blocks(simd, row, starts, 2, picks);
+                is_first.select(first, pick_in_blocks(simd, row, &starts[1..], 2, picks))
+            }
+            _ => {
+                let mut pairs = Shorts::<S>::splat(simd, 0);
+                for (pair, &start) in pairs.as_mut_slice().chunks_exact_mut(2).zip(starts) {
+                    pair.copy_from_slice(&row[start as usize..][..2]);
+                }
+                pairs
+            }
+        }
+    }
+}
+
+/// Each block of four outputs picks from the eight pixels at every `step`th of `starts`.
+///
+/// # Safety
+/// `row` must hold eight pixels from each of `starts`.
+#[inline(always)]
+unsafe fn pick_in_blocks<S: Simd>(
+    simd: S,
+    row: &[i16],
+    starts: &[u32],
+    step: usize,
+    picks: Ints<S>,
+) -> Shorts<S> {
+    // SAFETY: the caller's promise.
+    let pixels: Shorts<S> = from_blocks(
+        simd,
+        #[inline(always)]
+        |block| unsafe { load_unchecked(simd, row, starts[block * step] as usize) },
+    );
+    pixels.swizzle_dyn_within_blocks(picks.to_bytes())
 }

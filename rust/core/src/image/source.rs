@@ -9,6 +9,12 @@ use crate::simd::pitch;
 
 pub const MAX_CHANNELS: usize = 3;
 
+/// How many rows of `width` pixels to work on in one go: enough to spread the cost of each loop's
+/// start, while they still fit the first cache.
+pub fn rows_at_once(width: usize) -> usize {
+    (1024 / width.max(1)).clamp(1, 8)
+}
+
 pub trait Source: Sync {
     /// Starts reading `columns`, which may lie outside the image.
     fn open(&self, tone: Tone, columns: Range<isize>) -> Box<dyn Rows + '_>;
@@ -19,6 +25,11 @@ pub trait Rows {
 
     /// Writes row `y` to `out`, one channel every [`pitch`] of the columns' count.
     fn read(&mut self, y: isize, out: &mut [f32]);
+
+    /// Writes `rows` one after the other. Each takes `len` floats: the pitch for each channel.
+    fn read_rows(&mut self, rows: Range<isize>, out: &mut [f32], len: usize) {
+        rows.zip(out.chunks_mut(len)).for_each(|(y, out)| self.read(y, out));
+    }
 }
 
 /// The last few rows of a source, for filters that look up and down.
@@ -28,36 +39,63 @@ pub struct RecentRows<'a> {
     channels: usize,
     pitch: usize,
     reach: isize,
-    /// One less than the ring's height, which is a power of two.
-    wrap: usize,
+    /// The ring's height, and where in it the first of the rows `held` lies.
+    height: usize,
+    top: usize,
     held: Range<isize>,
 }
 
 impl<'a> RecentRows<'a> {
+    /// For a filter that works on one row at a time.
     pub fn new(rows: Box<dyn Rows + 'a>, width: usize, reach: usize) -> Self {
-        let (channels, pitch) = (rows.channels(), pitch(width));
-        let height = (2 * reach + 1).next_power_of_two();
+        Self::for_rows(rows, width, reach, 1)
+    }
+
+    pub fn for_rows(rows: Box<dyn Rows + 'a>, width: usize, reach: usize, count: usize) -> Self {
+        let (channels, pitch, height) = (rows.channels(), pitch(width), count + 2 * reach);
         let ring = Buffer::zeroed(height * channels * pitch);
-        Self { rows, ring, channels, pitch, reach: reach as isize, wrap: height - 1, held: 0..0 }
+        Self { rows, ring, channels, pitch, reach: reach as isize, height, top: 0, held: 0..0 }
     }
 
     pub fn channels(&self) -> usize {
         self.channels
     }
 
-    /// Makes the rows within reach of `y` available. Going down, it reads each row once.
     pub fn centre_on(&mut self, y: isize) {
-        let wanted = y - self.reach..y + self.reach + 1;
-        let len = self.channels * self.pitch;
-        for y in wanted.clone().filter(|y| !self.held.contains(y)) {
-            self.rows.read(y, &mut self.ring[(y as usize & self.wrap) * len..][..len]);
+        self.cover(y..y + 1);
+    }
+
+    /// Makes the rows within reach of `rows` available. Going down, it reads each row once.
+    pub fn cover(&mut self, rows: Range<isize>) {
+        let (wanted, len) =
+            (rows.start - self.reach..rows.end + self.reach, self.channels * self.pitch);
+        (self.top, self.held) = match self.held.contains(&wanted.start) {
+            true => (self.place(wanted.start), wanted.start..self.held.end),
+            false => (0, wanted.start..wanted.start),
+        };
+        while self.held.end < wanted.end {
+            let place = self.place(self.held.end);
+            let end = wanted.end.min(self.held.end + (self.height - place) as isize);
+            self.rows.read_rows(self.held.end..end, &mut self.ring[place * len..], len);
+            self.held.end = end;
         }
-        self.held = wanted;
+    }
+
+    #[inline(always)]
+    fn place(&self, y: isize) -> usize {
+        let place = self.top + (y - self.held.start) as usize;
+        if place < self.height { place } else { place - self.height }
     }
 
     #[inline(always)]
     pub fn row(&self, y: isize, channel: usize) -> &[f32] {
-        let plane = (y as usize & self.wrap) * self.channels + channel;
-        &self.ring[plane * self.pitch..][..self.pitch]
+        &self.planes(y)[channel * self.pitch..][..self.pitch]
+    }
+
+    /// All of a row's channels, one every [`pitch`] of the width.
+    #[inline(always)]
+    pub fn planes(&self, y: isize) -> &[f32] {
+        let len = self.channels * self.pitch;
+        &self.ring[self.place(y) * len..][..len]
     }
 }

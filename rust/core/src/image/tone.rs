@@ -46,7 +46,14 @@ impl Tone {
         }
     }
 
+    /// Whether its colour space leaves an image of this many channels as it is.
+    #[inline]
+    pub(super) fn keeps(self, channels: usize) -> bool {
+        matches!((self.colour, channels), (Colour::Rgb, _) | (Colour::Grey, 1))
+    }
+
     /// Converts `width` pixels of grey or RGB planes in place.
+    #[inline(never)]
     pub(super) fn apply(self, planes: &mut [f32], channels: usize, pitch: usize, width: usize) {
         if self == Self::default() {
             return;

@@ -19,6 +19,7 @@ mod native {
     pub type Floats<S> = <S as super::Simd>::f32s;
     pub type Ints<S> = <S as super::Simd>::i32s;
     pub type Shorts<S> = <S as super::Simd>::i16s;
+    pub type Octets<S> = <S as super::Simd>::u8s;
 }
 
 #[cfg(feature = "wide-lanes")]
@@ -26,15 +27,31 @@ mod native {
     pub type Floats<S> = fearless_simd::f32x16<S>;
     pub type Ints<S> = fearless_simd::i32x16<S>;
     pub type Shorts<S> = fearless_simd::i16x32<S>;
+    pub type Octets<S> = fearless_simd::u8x64<S>;
 }
 
-pub use native::{Floats, Ints, Shorts};
+pub use native::{Floats, Ints, Octets, Shorts};
 
 /// Runs an expression compiled for the current instruction set: `vectorised!(simd => kernel(simd))`.
 #[macro_export]
 macro_rules! vectorised {
     ($simd:ident => $kernel:expr) => {
         fearless_simd::dispatch!($crate::simd::level(), $simd => $kernel)
+    };
+    ($level:expr, $simd:ident => $kernel:expr) => {
+        fearless_simd::dispatch!($level, $simd => $kernel)
+    };
+}
+
+/// Runs an expression as a function of its own, compiled for the instruction set of a token.
+#[macro_export]
+macro_rules! compiled {
+    ($simd:expr => $kernel:expr) => {
+        $crate::simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $kernel,
+        )
     };
 }
 
@@ -43,6 +60,17 @@ macro_rules! vectorised {
 macro_rules! unrolled {
     ($index:ident in [$($value:literal)+] $body:block) => {
         $({ let $index: usize = $value; $body })+
+    };
+}
+
+/// Runs a block with a constant that equals `$value`, which must be one of those listed.
+#[macro_export]
+macro_rules! with_constant {
+    ($constant:ident in [$($each:literal)+] = $value:expr => $body:expr) => {
+        match $value {
+            $($each => { const $constant: usize = $each; $body })+
+            other => unreachable!("{other} is not listed"),
+        }
     };
 }
 
@@ -62,6 +90,12 @@ pub const fn lanes<S: Simd>() -> usize {
     Floats::<S>::LEN
 }
 
+/// How many vectors the processor's registers hold.
+#[inline(always)]
+pub fn registers<S: Simd>(_: S) -> usize {
+    if cfg!(target_arch = "aarch64") || S::f32s::LEN == 16 { 32 } else { 16 }
+}
+
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: f32) -> Floats<S> {
     Floats::<S>::splat(simd, value)
@@ -75,6 +109,43 @@ pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {
 #[inline(always)]
 pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], at: usize) {
     vector.store_slice(&mut values[at..at + V::LEN]);
+}
+
+/// `sum + a × b` in the lanes of `mask`, and `sum` in the others.
+#[inline(always)]
+pub fn mul_add_where<S: Simd>(
+    mask: <Floats<S> as SimdBase<S>>::Mask,
+    a: Floats<S>,
+    b: f32,
+    sum: Floats<S>,
+) -> Floats<S> {
+    // Only AVX-512 can mask the multiply-add itself.
+    match S::f32s::LEN {
+        16 => mask.select(a.mul_add(b, sum), sum),
+        _ => mask.select(a, splat(a.token(), 0.0)).mul_add(b, sum),
+    }
+}
+
+/// Vectors that follow each other.
+#[inline(always)]
+pub fn load_all<S: Simd, const N: usize>(simd: S, values: &[f32], at: usize) -> [Floats<S>; N] {
+    let (values, mut vectors) = (&values[at..at + N * lanes::<S>()], [splat(simd, 0.0); N]);
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = load(simd, values, index * lanes::<S>());
+    }
+    vectors
+}
+
+#[inline(always)]
+pub fn store_all<S: Simd, V: SimdBase<S>, const N: usize>(
+    vectors: [V; N],
+    values: &mut [V::Element],
+    at: usize,
+) {
+    let values = &mut values[at..at + N * V::LEN];
+    for (index, vector) in vectors.into_iter().enumerate() {
+        store(vector, values, index * V::LEN);
+    }
 }
 
 /// A load for the few inner loops where bounds checks would outnumber the arithmetic.
@@ -115,22 +186,13 @@ pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Calls `start`, then `finish`, at each vector of `len` values, with `start` one vector ahead.
-///
-/// The processor can look only so far along a long chain of dependent steps. Cut in two and
-/// staggered, both halves always have work ready.
+/// Asks for the cache line of a value that will soon be read. `at` may lie anywhere.
 #[inline(always)]
-pub fn staggered<S: Simd, State: ?Sized, T>(
-    len: usize,
-    state: &mut State,
-    start: impl Fn(&State, usize) -> T,
-    finish: impl Fn(&mut State, usize, T),
-) {
-    let Some(last) = (len / lanes::<S>()).checked_sub(1) else { return };
-    let mut pending = start(state, 0);
-    for at in (0..last).map(|index| index * lanes::<S>()) {
-        let next = start(state, at + lanes::<S>());
-        finish(state, at, std::mem::replace(&mut pending, next));
-    }
-    finish(state, last * lanes::<S>(), pending);
+pub fn prefetch<T>(values: &[T], at: isize) {
+    let _address = values.as_ptr().wrapping_offset(at);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint, which reads nothing and never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
 }

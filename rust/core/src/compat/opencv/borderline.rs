@@ -3,11 +3,11 @@
 //! OpenCV's arctangent errs by up to 0.01°, which moves a score by about a thousandth. One window
 //! more or less then moves a grouped box, so these are scored again with the same error.
 
-use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI, TAU};
+use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use std::ops::Range;
 
 use crate::descriptor::field::{Field, VoteRows};
-use crate::descriptor::vote::Votes;
+use crate::descriptor::vote::{Binning, Votes};
 use crate::descriptor::{Descriptor, Region, describe_into};
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
@@ -49,23 +49,20 @@ impl Plane<'_> {
 }
 
 /// A field whose votes are turned by the error of OpenCV's arctangent.
-pub struct CoarseAngles<F> {
-    pub field: F,
-    pub signed: bool,
-}
+pub struct CoarseAngles<F>(pub F);
 
 impl<F: Field> Field for CoarseAngles<F> {
-    fn bins(&self) -> usize {
-        self.field.bins()
+    fn binning(&self) -> Binning {
+        self.0.binning()
     }
 
     fn tones(&self) -> Vec<Tone> {
-        self.field.tones()
+        self.0.tones()
     }
 
     fn open<'a>(&'a self, source: &'a dyn Source, columns: Range<isize>) -> Box<dyn VoteRows + 'a> {
-        let bin_width = if self.signed { TAU } else { PI } / self.bins() as f32;
-        Box::new(CoarseRows { rows: self.field.open(source, columns), bin_width })
+        let bin_width = self.binning().width();
+        Box::new(CoarseRows { rows: self.0.open(source, columns), bin_width })
     }
 }
 
@@ -75,15 +72,10 @@ struct CoarseRows<'a> {
 }
 
 impl VoteRows for CoarseRows<'_> {
-    fn vote(&mut self, y: isize, Votes { bin, lower, upper }: Votes) {
-        self.rows.vote(y, Votes { bin, lower, upper });
-        for (&bin, (lower, upper)) in bin.iter().zip(lower.iter_mut().zip(upper)) {
-            let strength = *lower + *upper;
-            if strength > 0.0 {
-                let angle = (bin as f32 + 0.5 + *upper / strength) * self.bin_width;
-                let moved = strength * error(angle) / self.bin_width;
-                (*lower, *upper) = (*lower - moved, *upper + moved);
-            }
+    fn vote(&mut self, y: isize, Votes { position, strength }: Votes) {
+        self.rows.vote(y, Votes { position, strength });
+        for position in position {
+            *position += error((*position + 0.5) * self.bin_width) / self.bin_width;
         }
     }
 }

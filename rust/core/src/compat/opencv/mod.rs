@@ -142,8 +142,7 @@ impl Hog {
         if doubtful.len() <= borderline::MOST_WINDOWS {
             let rescored = job.map(doubtful, |hit| {
                 let Level { source, size } = &levels[hit.level as usize];
-                let signed = self.recipe.gradient.binning.signed;
-                let field = CoarseAngles { field: self.recipe.field(*size, padding), signed };
+                let field = CoarseAngles(self.recipe.field(*size, padding));
                 hit.score = plane.score(&self.recipe.build(field)?, source, self.window, hit);
                 Ok(())
             })?;
@@ -167,20 +166,22 @@ impl Hog {
         let (gradient, source) = (&self.recipe.gradient, Extended(image, Border::Reflect));
         let columns = -(before.width as isize)..size.width as isize - before.width as isize;
         let field = LastColumnsReversed::new(gradient.clone(), columns.clone());
-        let (white, last) = (gradient.tone.white(), field.bins() as i32 - 1);
+        let (white, last) = (gradient.tone.white(), gradient.binning.bins as i32 - 1);
         let mut rows = field.open(&source, columns);
-        let mut bin = vec![0; padded(size.width)];
-        let [mut lower, mut upper] = [(); 2].map(|()| vec![0.0; padded(size.width)]);
+        let [mut position, mut strength] = [(); 2].map(|()| vec![0.0; padded(size.width)]);
         let shares = shares.as_chunks_mut::<2>().0.chunks_exact_mut(size.width);
         let bins = bins.as_chunks_mut::<2>().0.chunks_exact_mut(size.width);
         for (y, (shares, bins)) in (-(before.height as isize)..).zip(shares.zip(bins)) {
             job.check()?;
-            rows.vote(y, Votes { bin: &mut bin, lower: &mut lower, upper: &mut upper });
-            let votes = bin.iter().zip(lower.iter().zip(&upper));
-            for ((shares, bins), (&bin, (lower, upper))) in shares.iter_mut().zip(bins).zip(votes) {
+            rows.vote(y, Votes { position: &mut position, strength: &mut strength });
+            let votes = position.iter().zip(&strength);
+            for ((shares, bins), (position, &strength)) in shares.iter_mut().zip(bins).zip(votes) {
+                // Lifted above zero, where truncating rounds down.
+                let next = (position + 1.0) as i32;
+                let upper = (position + 1.0 - next as f32) * strength;
                 // OpenCV gives a flat pixel the angle 0, which lies between the last bin and the first.
-                let bin = if lower + upper == 0.0 { last } else { bin.rem_euclid(last + 1) };
-                *shares = [lower * white, upper * white];
+                let bin = if strength == 0.0 || next == 0 { last } else { next - 1 };
+                *shares = [(strength - upper) * white, upper * white];
                 *bins = [bin as u8, if bin == last { 0 } else { (bin + 1) as u8 }];
             }
         }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f32x8, i32x8};
-
 use crate::geometry::Size;
 use crate::image::{Border, Finish, Gamma, Octave, Resampler, Rows, Source, Tap, Tone};
 use crate::simd::*;
@@ -59,8 +57,8 @@ struct Rounded<const ROOT: bool>;
 
 impl<const ROOT: bool> Finish for Rounded<ROOT> {
     #[inline(always)]
-    fn apply<S: Simd>(self, pixels: f32x8<S>) -> f32x8<S> {
-        let whole: f32x8<S> = (pixels + 0.5).to_int::<i32x8<S>>().to_float();
+    fn apply<S: Simd>(self, _: S, pixels: Floats<S>) -> Floats<S> {
+        let whole: Floats<S> = (pixels + 0.5).to_int::<Ints<S>>().to_float();
         if ROOT { whole.sqrt() } else { whole }
     }
 }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::descriptor::field::{Field, Gradient, VoteRows};
-use crate::descriptor::vote::Votes;
+use crate::descriptor::vote::{Binning, Votes};
 use crate::image::{Rows, Source, Tone};
 use crate::simd::{MAX_LANES, pitch};
 
@@ -26,8 +26,8 @@ impl LastColumnsReversed {
 }
 
 impl Field for LastColumnsReversed {
-    fn bins(&self) -> usize {
-        self.gradient.bins()
+    fn binning(&self) -> Binning {
+        self.gradient.binning
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -53,25 +53,24 @@ struct PatchedRows<'a> {
     last: Range<isize>,
     offset: usize,
     /// The votes of the last columns, for the rows `held`.
-    patches: [([i32; MAX_LANES], [f32; MAX_LANES], [f32; MAX_LANES]); ROWS],
+    patches: [([f32; MAX_LANES], [f32; MAX_LANES]); ROWS],
     held: Range<isize>,
 }
 
 impl VoteRows for PatchedRows<'_> {
-    fn vote(&mut self, y: isize, Votes { bin, lower, upper }: Votes) {
+    fn vote(&mut self, y: isize, Votes { position, strength }: Votes) {
         if !self.held.contains(&y) {
             self.held = y..y + ROWS as isize;
             let source = Reversed(self.source);
             let mut reversed = self.gradient.open(&source, self.last.clone());
-            for (y, (bin, lower, upper)) in self.held.clone().zip(&mut self.patches) {
-                reversed.vote(y, Votes { bin, lower, upper });
+            for (y, (position, strength)) in self.held.clone().zip(&mut self.patches) {
+                reversed.vote(y, Votes { position, strength });
             }
         }
-        self.usual.vote(y, Votes { bin, lower, upper });
+        self.usual.vote(y, Votes { position, strength });
         let (patch, len) = (&self.patches[(y - self.held.start) as usize], self.last.len());
-        bin[self.offset..][..len].copy_from_slice(&patch.0[..len]);
-        lower[self.offset..][..len].copy_from_slice(&patch.1[..len]);
-        upper[self.offset..][..len].copy_from_slice(&patch.2[..len]);
+        position[self.offset..][..len].copy_from_slice(&patch.0[..len]);
+        strength[self.offset..][..len].copy_from_slice(&patch.1[..len]);
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use super::exact;
 use super::samples::{Band, Line, Raw, Real};
 use crate::buffer::Buffer;
-use crate::descriptor::vote::{Binning, Strength, Votes, measure};
+use crate::descriptor::vote::{Binning, Strength, Votes};
 use crate::image::{Rows, Source, Tone};
 use crate::simd::*;
 use crate::vectorised;
@@ -23,7 +23,11 @@ const SAME: f32 = 1e-5;
 /// Below this squared length, `hypot` gives whole-number gradients of one length one result.
 const SHORT: f32 = 1024.0;
 
-/// A source of two channels: strengths, and the bits of bins. It ends at the image's edges.
+pub fn binning(bins: usize) -> Binning {
+    Binning { bins, signed: false, centre: 0.5, interpolate: false, strength: Strength::Magnitude }
+}
+
+/// A source of two channels: strengths, and positions among the bins. It ends at the image's edges.
 pub struct Ballots<'a> {
     raw: Raw<'a>,
     bins: usize,
@@ -51,8 +55,8 @@ impl<'a> Ballots<'a> {
     fn rows<R: Real>(&self, columns: Range<usize>) -> Box<dyn Rows + '_> {
         let band = Band::<R>::new(self.raw, columns.clone());
         let len = band.capacity() + MAX_LANES;
-        let (bin, [lower, upper]) = (Buffer::zeroed(len), [len; 2].map(Buffer::zeroed));
-        Box::new(BallotRows { ballots: self, band, bin, lower, upper, columns })
+        let [position, strength] = [len; 2].map(Buffer::zeroed);
+        Box::new(BallotRows { ballots: self, band, position, strength, columns })
     }
 
     /// The gradient of the strongest channel at `x`, as scikit-image picks it.
@@ -106,11 +110,12 @@ impl<'a> Ballots<'a> {
         line: Line<R>,
         channels: usize,
         count: usize,
-        votes: &mut Votes,
+        votes: Votes,
     ) {
         let stand_ins = self.stand_ins;
-        measure(
+        binning(self.bins).cast(
             simd,
+            1.0,
             votes,
             #[inline(always)]
             |at| {
@@ -143,10 +148,8 @@ impl Source for Ballots<'_> {
 struct BallotRows<'a, R> {
     ballots: &'a Ballots<'a>,
     band: Band<'a, R>,
-    /// The band's votes, with centres on the bins' edges: the smaller share tells how near one is.
-    bin: Buffer<i32>,
-    lower: Buffer<f32>,
-    upper: Buffer<f32>,
+    position: Buffer<f32>,
+    strength: Buffer<f32>,
     columns: Range<usize>,
 }
 
@@ -161,15 +164,15 @@ impl<R: Real> Rows for BallotRows<'_, R> {
             self.vote();
         }
         let (strengths, bins) = out.split_at_mut(pitch(self.columns.len()));
-        vectorised!(simd => self.harden(simd, y as usize, strengths, bytemuck::cast_slice_mut(bins)));
+        vectorised!(simd => self.harden(simd, y as usize, strengths, bins));
     }
 }
 
 impl<R: Real> BallotRows<'_, R> {
     fn vote(&mut self) {
         let (ballots @ &Ballots { raw, bins, .. }, line) = (self.ballots, self.band.line());
-        let bin = &mut self.bin[..padded(self.band.rows.len() * self.band.pitch)];
-        let mut votes = Votes { bin, lower: &mut self.lower, upper: &mut self.upper };
+        let position = &mut self.position[..padded(self.band.rows.len() * self.band.pitch)];
+        let votes = Votes { position, strength: &mut self.strength };
         let stand_ins = match bins % 4 {
             _ if self.band.may_underflow => 0,
             1 | 3 => 1,
@@ -178,30 +181,27 @@ impl<R: Real> BallotRows<'_, R> {
             _ => 2,
         };
         vectorised!(simd => match (raw.channels, stand_ins) {
-            (1, 1) => ballots.measure(simd, line, 1, 1, &mut votes),
-            (3, _) => ballots.measure(simd, line, 3, stand_ins, &mut votes),
-            (channels, _) => ballots.measure(simd, line, channels, stand_ins, &mut votes),
+            (1, 1) => ballots.measure(simd, line, 1, 1, votes),
+            (3, _) => ballots.measure(simd, line, 3, stand_ins, votes),
+            (channels, _) => ballots.measure(simd, line, channels, stand_ins, votes),
         });
-        let strength = Strength::Magnitude;
-        Binning { bins, signed: false, centre: 0.0, interpolate: true, strength }.cast(1.0, votes);
     }
 
     /// Turns a row's votes, each shared between two edges, into whole votes for the bin between.
     #[inline(always)]
-    fn harden<S: Simd>(&self, simd: S, y: usize, strengths: &mut [f32], bins: &mut [i32]) {
+    fn harden<S: Simd>(&self, simd: S, y: usize, strengths: &mut [f32], bins: &mut [f32]) {
         let (n, doubt) = (lanes::<S>(), DOUBT * self.ballots.bins as f32 / PI);
         let first = (y - self.band.rows.start) * self.band.pitch;
         let row = first..first + self.columns.len().next_multiple_of(n);
-        let shares =
-            self.lower[row.clone()].chunks_exact(n).zip(self.upper[row.clone()].chunks_exact(n));
+        let votes =
+            self.position[row.clone()].chunks_exact(n).zip(self.strength[row].chunks_exact(n));
         let outs = strengths.chunks_exact_mut(n).zip(bins.chunks_exact_mut(n));
-        let votes = shares.zip(self.bin[row].chunks_exact(n));
-        for (group, (((lower, upper), bin), (strengths, bins))) in votes.zip(outs).enumerate() {
-            let (lower, upper) = (load(simd, lower, 0), load(simd, upper, 0));
-            let strength = lower + upper;
+        for (group, ((position, strength), (strengths, bins))) in votes.zip(outs).enumerate() {
+            let (position, strength) = (load(simd, position, 0), load(simd, strength, 0));
             store(strength, strengths, 0);
-            bins.copy_from_slice(bin);
-            let sure = lower.min(upper).simd_ge(strength * doubt) & strength.simd_lt(LONGEST);
+            store(position, bins, 0);
+            let inside = (position - position.round_ties_even()).abs().simd_le(0.5 - doubt);
+            let sure = (inside | strength.simd_eq(0.0)) & strength.simd_lt(LONGEST);
             if sure.any_false() {
                 self.recount((!sure).to_bitmask(), group * n, y, strengths, bins);
             }
@@ -210,7 +210,7 @@ impl<R: Real> BallotRows<'_, R> {
 
     /// Casts the `doubtful` lanes' votes again, in the vector whose first pixel is `x`.
     #[cold]
-    fn recount(&self, doubtful: u64, x: usize, y: usize, strengths: &mut [f32], bins: &mut [i32]) {
+    fn recount(&self, doubtful: u64, x: usize, y: usize, strengths: &mut [f32], bins: &mut [f32]) {
         let (first, line) = ((y - self.band.rows.start) * self.band.pitch + x, self.band.line());
         for lane in ones(doubtful).filter(|lane| x + lane < self.columns.len()) {
             let bin = if strengths[lane] < LONGEST {
@@ -221,7 +221,7 @@ impl<R: Real> BallotRows<'_, R> {
                 None
             };
             (strengths[lane], bins[lane]) =
-                bin.map_or((0.0, 0), |bin| (strengths[lane], bin as i32));
+                bin.map_or((0.0, 0.0), |bin| (strengths[lane], bin as f32));
         }
     }
 }

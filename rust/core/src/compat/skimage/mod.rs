@@ -18,7 +18,7 @@ pub use samples::Raw;
 use crate::buffer::Buffer;
 use crate::descriptor::field::{Field, VoteRows};
 use crate::descriptor::pool::{Histograms, Pooling};
-use crate::descriptor::vote::Votes;
+use crate::descriptor::vote::{Binning, Votes};
 use crate::descriptor::{Descriptor, Grouped, Norm, Normalised};
 use crate::geometry::Size;
 use crate::image::{Rows, Source, Tone};
@@ -62,12 +62,8 @@ struct Cast {
 }
 
 impl Field for Cast {
-    fn bins(&self) -> usize {
-        self.bins
-    }
-
-    fn interpolates(&self) -> bool {
-        false
+    fn binning(&self) -> Binning {
+        ballots::binning(self.bins)
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -86,10 +82,10 @@ struct CastRows<'a> {
 }
 
 impl VoteRows for CastRows<'_> {
-    fn vote(&mut self, y: isize, Votes { bin, lower, .. }: Votes) {
+    fn vote(&mut self, y: isize, Votes { position, strength }: Votes) {
         self.rows.read(y, &mut self.planes);
         let (strengths, bins) = self.planes.split_at(self.planes.len() / 2);
-        lower.copy_from_slice(&strengths[..lower.len()]);
-        bin.copy_from_slice(bytemuck::cast_slice(&bins[..bin.len()]));
+        strength.copy_from_slice(&strengths[..strength.len()]);
+        position.copy_from_slice(&bins[..position.len()]);
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::coarse::{Reduced, SquareVotes};
 use super::{Field, Neighbours, Stencil, VoteRows};
-use crate::descriptor::vote::{Binning, Votes, measure};
+use crate::descriptor::vote::{Binning, Votes};
 use crate::image::{Source, Tone, open_smoothed};
 use crate::simd::*;
 use crate::vectorised;
@@ -28,8 +28,8 @@ pub struct Bars {
 }
 
 impl Field for Bars {
-    fn bins(&self) -> usize {
-        self.binning.bins
+    fn binning(&self) -> Binning {
+        self.binning
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -50,13 +50,13 @@ impl Field for Bars {
 struct BarRows<'a>(&'a Bars, Stencil<'a>);
 
 impl VoteRows for BarRows<'_> {
-    fn vote(&mut self, y: isize, mut votes: Votes) {
+    fn vote(&mut self, y: isize, votes: Votes) {
         let (bars, row) = (self.0, self.1.row(y));
-        vectorised!(simd => measure(simd, &mut votes, #[inline(always)] |x| {
+        let gain = 0.5 * bars.gain / bars.tone.white();
+        vectorised!(simd => bars.binning.cast(simd, gain, votes, #[inline(always)] |x| {
             let [a, b, peak] = row.strongest(simd, x, #[inline(always)] |pixels| bar(simd, pixels));
             [a, b, peak * peak]
         }));
-        bars.binning.cast(0.5 * bars.gain / bars.tone.white(), votes);
     }
 }
 

@@ -83,22 +83,22 @@ fn blend<S: Simd>(simd: S, rows: &[&[f32]], weights: &[f32], out: &mut [f32]) {
 }
 
 /// The votes of a row of squares.
-pub struct SquareVotes(Buffer<i32>, Buffer<f32>, Buffer<f32>);
+pub struct SquareVotes(Buffer<f32>, Buffer<f32>);
 
 impl SquareVotes {
     pub fn new(pixels: usize) -> Self {
         let len = padded(pixels.div_ceil(2));
-        Self(Buffer::zeroed(len), Buffer::zeroed(len), Buffer::zeroed(len))
+        Self(Buffer::zeroed(len), Buffer::zeroed(len))
     }
 
     pub fn votes(&mut self) -> Votes<'_> {
-        Votes { bin: &mut self.0, lower: &mut self.1, upper: &mut self.2 }
+        Votes { position: &mut self.0, strength: &mut self.1 }
     }
 
     /// Gives each pixel of a row its square's vote.
     pub fn spread(&self, votes: Votes) {
         #[inline(always)]
-        fn twice<T: Copy>(values: &[T], out: &mut [T]) {
+        fn twice(values: &[f32], out: &mut [f32]) {
             out.as_chunks_mut()
                 .0
                 .iter_mut()
@@ -106,9 +106,8 @@ impl SquareVotes {
                 .for_each(|(out, &value)| *out = [value; 2]);
         }
         vectorised!(_simd => {
-            twice(&self.0, votes.bin);
-            twice(&self.1, votes.lower);
-            twice(&self.2, votes.upper);
+            twice(&self.0, votes.position);
+            twice(&self.1, votes.strength);
         });
     }
 }

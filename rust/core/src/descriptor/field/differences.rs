@@ -8,7 +8,8 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::{Field, VoteRows};
-use crate::descriptor::vote::{Binning, Vectors, Votes};
+use crate::buffer::Buffer;
+use crate::descriptor::vote::{Binning, Votes};
 use crate::image::{RecentRows, Source, Tone};
 use crate::simd::*;
 use crate::vectorised;
@@ -43,8 +44,8 @@ impl Differences {
 }
 
 impl Field for Differences {
-    fn bins(&self) -> usize {
-        self.binning.bins
+    fn binning(&self) -> Binning {
+        self.binning
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -61,7 +62,7 @@ impl Field for Differences {
             field: self,
             reach,
             recent,
-            vectors: Vectors::new(columns.len()),
+            vectors: [padded(columns.len()); 2].map(Buffer::zeroed),
         })
     }
 }
@@ -70,7 +71,8 @@ struct DifferenceRows<'a> {
     field: &'a Differences,
     reach: usize,
     recent: RecentRows<'a>,
-    vectors: Vectors,
+    /// The row's x and y.
+    vectors: [Buffer<f32>; 2],
 }
 
 impl VoteRows for DifferenceRows<'_> {
@@ -78,21 +80,25 @@ impl VoteRows for DifferenceRows<'_> {
         self.recent.centre_on(y);
         vectorised!(simd => self.sum(simd, y));
         // Both the values and the trust are read as if 1 were white.
-        self.field.binning.vote(&self.vectors, Tone::default().white().powi(-2), votes);
+        let (gain, [xs, ys]) = (Tone::default().white().powi(-2), &self.vectors);
+        vectorised!(simd => self.field.binning.cast(simd, gain, votes, #[inline(always)] |at| {
+            let (x, y) = (load(simd, xs, at), load(simd, ys, at));
+            [x, y, x.mul_add(x, y * y)]
+        }));
     }
 }
 
 impl DifferenceRows<'_> {
     #[inline(always)]
     fn sum<S: Simd>(&mut self, simd: S, y: isize) {
-        let Self { field, reach, recent, vectors } = self;
-        let len = vectors.x.len();
+        let Self { field, reach, recent, vectors: [xs, ys] } = self;
+        let len = xs.len();
         let line = |channel: usize, dx: i8, dy: i8| {
             let row = recent.row(y + dy as isize, channel.min(recent.channels() - 1));
             &row[reach.wrapping_add_signed(dx.into())..][..len]
         };
         let trust = line(TRUST, field.voter.0, field.voter.1);
-        for (addends, out) in [(&field.x, &mut *vectors.x), (&field.y, &mut *vectors.y)] {
+        for (addends, out) in [(&field.x, &mut **xs), (&field.y, &mut **ys)] {
             out.fill(0.0);
             for addend in addends {
                 let values = line(addend.channel, addend.dx, addend.dy);

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use super::stencil::strongest;
 use super::{Field, VoteRows};
-use crate::descriptor::vote::{Binning, Votes, measure};
-use crate::image::{RecentRows, Source, Tone, open_smoothed};
+use crate::descriptor::vote::{Binning, Caster, Votes};
+use crate::image::{RecentRows, Source, Tone, open_smoothed, rows_at_once};
 use crate::simd::*;
-use crate::vectorised;
+use crate::{vectorised, with_constant};
 
 /// The derivative masks of Table 4.1.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
@@ -76,12 +77,8 @@ pub struct Gradient {
 }
 
 impl Field for Gradient {
-    fn bins(&self) -> usize {
-        self.binning.bins
-    }
-
-    fn interpolates(&self) -> bool {
-        self.binning.interpolate
+    fn binning(&self) -> Binning {
+        self.binning
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -92,10 +89,13 @@ impl Field for Gradient {
         let reach = self.mask.reach();
         let wider = columns.start - reach as isize..columns.end + reach as isize;
         let rows = open_smoothed(source, self.tone, wider.clone(), &self.smoothing);
+        let most_rows = rows_at_once(columns.len());
         Box::new(GradientRows {
             field: self,
             gain: self.mask.gain() / self.tone.white(),
-            recent: RecentRows::new(rows, wider.len(), reach),
+            recent: RecentRows::for_rows(rows, wider.len(), reach, most_rows),
+            most_rows,
+            pitch: pitch(wider.len()),
         })
     }
 }
@@ -104,77 +104,84 @@ struct GradientRows<'a> {
     field: &'a Gradient,
     gain: f32,
     recent: RecentRows<'a>,
+    most_rows: usize,
+    /// The distance between the channels of a row.
+    pitch: usize,
+}
+
+/// Some rows that are to cast `len` votes each, one row every `pitch`.
+struct Task<'a> {
+    rows: Range<isize>,
+    len: usize,
+    votes: Votes<'a>,
+    pitch: usize,
 }
 
 impl VoteRows for GradientRows<'_> {
-    fn vote(&mut self, y: isize, mut votes: Votes) {
-        self.recent.centre_on(y);
-        match self.recent.channels() {
-            1 => differentiate::<1>(self.field.mask, &self.recent, y, &mut votes),
-            _ => differentiate::<3>(self.field.mask, &self.recent, y, &mut votes),
+    fn vote(&mut self, y: isize, votes: Votes) {
+        self.vote_rows(y..y + 1, votes.position.len(), votes, 0);
+    }
+
+    fn vote_rows(&mut self, rows: Range<isize>, len: usize, votes: Votes, pitch: usize) {
+        let mut top = rows.start;
+        while top < rows.end {
+            let (start, end) =
+                ((top - rows.start) as usize * pitch, rows.end.min(top + self.most_rows as isize));
+            let (position, strength) = (&mut votes.position[start..], &mut votes.strength[start..]);
+            self.recent.cover(top..end);
+            let task = Task { rows: top..end, len, votes: Votes { position, strength }, pitch };
+            with_constant!(CHANNELS in [1 3] = self.recent.channels() => self.differentiate::<CHANNELS>(task));
+            top = end;
         }
-        self.field.binning.cast(self.gain, votes);
     }
 }
 
-fn differentiate<const CHANNELS: usize>(
-    mask: Mask,
-    recent: &RecentRows,
-    y: isize,
-    out: &mut Votes,
-) {
-    // Each arm is compiled with its mask as a constant.
-    vectorised!(simd => match mask {
-        Mask::Centred => strongest::<_, CHANNELS>(simd, Mask::Centred, recent, y, out),
-        Mask::Uncentred => strongest::<_, CHANNELS>(simd, Mask::Uncentred, recent, y, out),
-        Mask::Cubic => strongest::<_, CHANNELS>(simd, Mask::Cubic, recent, y, out),
-        Mask::Diagonal => strongest::<_, CHANNELS>(simd, Mask::Diagonal, recent, y, out),
-        Mask::Sobel => strongest::<_, CHANNELS>(simd, Mask::Sobel, recent, y, out),
-    })
-}
-
-/// On a tie the first channel wins.
-#[inline(always)]
-fn strongest<S: Simd, const CHANNELS: usize>(
-    simd: S,
-    mask: Mask,
-    recent: &RecentRows,
-    y: isize,
-    out: &mut Votes,
-) {
-    let reach = mask.reach() as isize;
-    let mut rows: [[&[f32]; 5]; CHANNELS] = [[&[]; 5]; CHANNELS];
-    for (channel, rows) in rows.iter_mut().enumerate() {
-        for dy in -reach..=reach {
-            rows[(reach + dy) as usize] =
-                &recent.row(y + dy, channel)[..out.bin.len() + 2 * mask.reach()];
+impl GradientRows<'_> {
+    fn differentiate<const CHANNELS: usize>(&self, task: Task) {
+        macro_rules! compiled_for {
+            ($($mask:path),+) => {
+                match self.field.mask {
+                    $($mask => vectorised!(simd => self.cast::<_, CHANNELS>(simd, $mask, task)),)+
+                }
+            };
         }
+        compiled_for!(Mask::Centred, Mask::Uncentred, Mask::Cubic, Mask::Diagonal, Mask::Sobel)
     }
-    measure(
-        simd,
-        out,
-        #[inline(always)]
-        |x| {
-            let mut best = [splat(simd, 0.0); 3];
-            for (channel, rows) in rows.iter().enumerate() {
-                let (dx, dy) = mask.apply::<S>(
-                    #[inline(always)]
-                    |dx, dy| {
-                        let (row, at) = (rows[(reach + dy) as usize], x + (reach + dx) as usize);
-                        // SAFETY: a mask stays within its reach, and rows are that much wider than `out`.
-                        unsafe { load_unchecked(simd, row, at) }
-                    },
-                );
-                // Not fused, which would break the tie between (a, b) and (b, a).
-                let energy = dx * dx + dy * dy;
-                best = if channel == 0 {
-                    [dx, dy, energy]
-                } else {
-                    let wins = energy.simd_gt(best[2]);
-                    [wins.select(dx, best[0]), wins.select(dy, best[1]), energy.max(best[2])]
-                };
+
+    #[inline(always)]
+    fn cast<S: Simd, const CHANNELS: usize>(&self, simd: S, mask: Mask, task: Task) {
+        let (reach, pitch) = (mask.reach() as isize, self.pitch);
+        let mut caster = Caster::new(simd, self.field.binning, self.gain, task.votes);
+        for (row, y) in task.rows.enumerate() {
+            let mut rows: [&[f32]; 5] = [&[]; 5];
+            for dy in -reach..=reach {
+                let len = (CHANNELS - 1) * pitch + task.len + 2 * mask.reach();
+                rows[(reach + dy) as usize] = &self.recent.planes(y + dy)[..len];
             }
-            best
-        },
-    );
+            caster.row(
+                row * task.pitch,
+                task.len,
+                #[inline(always)]
+                |x| {
+                    strongest::<S>(
+                        CHANNELS,
+                        #[inline(always)]
+                        |channel| {
+                            let (dx, dy) = mask.apply::<S>(
+                                #[inline(always)]
+                                |dx, dy| {
+                                    let at = channel * pitch + x + (reach + dx) as usize;
+                                    // SAFETY: a mask stays within its reach, and rows are that much wider than the votes.
+                                    unsafe { load_unchecked(simd, rows[(reach + dy) as usize], at) }
+                                },
+                            );
+                            // Not fused, which would break the tie between (a, b) and (b, a).
+                            [dx, dy, dx * dx + dy * dy]
+                        },
+                    )
+                },
+            );
+        }
+        caster.finish();
+    }
 }

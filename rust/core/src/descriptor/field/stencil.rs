@@ -6,6 +6,20 @@ use crate::simd::*;
 /// As [row][column], with the pixels themselves in the middle.
 pub type Neighbours<S> = [[Floats<S>; 3]; 3];
 
+/// Of one or three channels' vectors and strengths, the strongest. On a tie the first channel wins.
+#[inline(always)]
+pub fn strongest<S: Simd>(channels: usize, of: impl Fn(usize) -> [Floats<S>; 3]) -> [Floats<S>; 3] {
+    let mut best = of(0);
+    if channels > 1 {
+        for channel in 1..MAX_CHANNELS {
+            let [x, y, strength] = of(channel);
+            let wins = strength.simd_gt(best[2]);
+            best = [wins.select(x, best[0]), wins.select(y, best[1]), strength.max(best[2])];
+        }
+    }
+    best
+}
+
 pub struct Stencil<'a>(RecentRows<'a>);
 
 impl<'a> Stencil<'a> {
@@ -28,7 +42,7 @@ pub struct StencilRow<'a> {
 }
 
 impl StencilRow<'_> {
-    /// `respond` gives a vector and then its strength. On a tie the first channel wins.
+    /// `respond` gives a vector and then its strength.
     #[inline(always)]
     pub fn strongest<S: Simd>(
         &self,
@@ -36,19 +50,11 @@ impl StencilRow<'_> {
         x: usize,
         respond: impl Fn(Neighbours<S>) -> [Floats<S>; 3],
     ) -> [Floats<S>; 3] {
-        let mut best = respond(self.neighbours(simd, 0, x));
-        if self.channels > 1 {
-            for channel in 1..MAX_CHANNELS {
-                let [along_x, along_y, strength] = respond(self.neighbours(simd, channel, x));
-                let wins = strength.simd_gt(best[2]);
-                best = [
-                    wins.select(along_x, best[0]),
-                    wins.select(along_y, best[1]),
-                    strength.max(best[2]),
-                ];
-            }
-        }
-        best
+        strongest::<S>(
+            self.channels,
+            #[inline(always)]
+            |channel| respond(self.neighbours(simd, channel, x)),
+        )
     }
 
     #[inline(always)]

@@ -1,0 +1,150 @@
+//! Sorts a pooling's terms into the sums that go down a band and the sums that go across it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::descriptor::pool::{Pooling, Term};
+use crate::geometry::Size;
+use crate::{Result, ensure};
+
+/// The most partial sums that one sweep makes.
+pub const PARTS: usize = 4;
+/// The most column sums of one tile that wait for the next band. It bounds memory.
+const MAX_WAITING: usize = 1 << 23;
+
+pub struct Plan {
+    pub tile: Size,
+    /// How many tiles a block's span covers.
+    pub overlap: Size,
+    /// The columns and rows of a tile that any block covers.
+    pub used: Size,
+    /// How many distinct sets of vertical weights the terms have.
+    pub profiles: usize,
+    /// How many partial sums wait for the next band.
+    pub waiting: usize,
+    /// The bin that each slot of a sum stands for: the even bins, then the odd. They go one past
+    /// the last bin, which is the first again.
+    pub slots: Vec<f32>,
+    /// Each feature's slot, counted through all cells, and the other slot of a first bin.
+    pub features: Vec<(usize, Option<usize>)>,
+    pub sweeps: Vec<Sweep>,
+    /// For each cell, and each tile of its block from the left, the column sums that it takes.
+    pub cells: Vec<Vec<Vec<Tap>>>,
+}
+
+/// One trip down a band.
+pub struct Sweep {
+    pub parts: Vec<Part>,
+    /// The rows that count, with their weight in each part. List `n` has rows that part `n` can
+    /// skip, and the last list has the others.
+    pub rows: [Vec<(usize, [f32; PARTS])>; PARTS + 1],
+}
+
+/// A profile's sum as far as the bottom of one of its bands.
+#[derive(Clone, Copy)]
+pub struct Part {
+    /// The waiting sum of the bands above.
+    pub above: Option<usize>,
+    pub into: Store,
+}
+
+#[derive(Clone, Copy)]
+pub enum Store {
+    Waiting(usize),
+    Profile(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Tap {
+    /// Counted through all of a tile's columns in each profile.
+    pub column: usize,
+    pub weight: f32,
+}
+
+impl Plan {
+    pub fn new(pooling: &Pooling, cells: usize, bins: usize) -> Result<Self> {
+        let (stride, span, overlap) = (pooling.stride, pooling.span(), pooling.overlap());
+        let used = Size::new(stride.width.min(span.width), stride.height.min(span.height));
+        let mut cells = vec![vec![Vec::new(); overlap.width]; cells];
+        let (mut profiles, mut known) = (Vec::new(), BTreeMap::new());
+        for Term { cell, x, y } in &pooling.terms {
+            let bits: Vec<u32> = y.iter().map(|weight| weight.to_bits()).collect();
+            let profile = *known.entry(bits).or_insert_with(|| {
+                profiles.push(&y[..]);
+                profiles.len() - 1
+            });
+            for (taps, weights) in cells[*cell].iter_mut().zip(x.chunks(stride.width)) {
+                let all = (profile * used.width..).zip(weights);
+                let all = all.map(|(column, &weight)| Tap { column, weight });
+                taps.extend(all.filter(|tap| tap.weight != 0.0));
+            }
+        }
+        let parts = parts(&profiles, stride.height);
+        let waiting = parts.len() - profiles.len();
+        ensure!(
+            waiting * used.width * bins <= MAX_WAITING,
+            "these blocks overlap by too many rows for their width: use a longer block stride"
+        );
+        let slots = (0..=bins).step_by(2).chain((1..=bins).step_by(2));
+        let slot = |cell: usize, bin: usize| cell * (bins + 1) + bin % 2 * (bins / 2 + 1) + bin / 2;
+        let feature = |cell, bin| (slot(cell, bin), (bin == 0).then(|| slot(cell, bins)));
+        Ok(Self {
+            tile: stride,
+            overlap,
+            used,
+            profiles: profiles.len(),
+            waiting,
+            slots: slots.map(|bin| bin as f32).collect(),
+            features: (0..cells.len() * bins).map(|n| feature(n / bins, n % bins)).collect(),
+            sweeps: parts.chunks(PARTS).map(|parts| Sweep::new(parts, used.height)).collect(),
+            cells,
+        })
+    }
+
+    pub fn bins(&self) -> usize {
+        self.slots.len() - 1
+    }
+
+    /// The slots of the even bins, and of the odd.
+    pub fn parities(&self) -> [Range<usize>; 2] {
+        let evens = self.slots.len().div_ceil(2);
+        [0..evens, evens..self.slots.len()]
+    }
+}
+
+/// Cuts profiles into bands of `height`, from the first that has any weight.
+fn parts<'a>(profiles: &[&'a [f32]], height: usize) -> Vec<(Part, &'a [f32])> {
+    let mut parts = Vec::new();
+    for (profile, weights) in profiles.iter().enumerate() {
+        let first = weights.iter().position(|&weight| weight != 0.0).unwrap_or(0);
+        let (mut bands, mut above) = (weights.chunks(height).skip(first / height), None);
+        while let Some(band) = bands.next() {
+            let waiting = parts.len() - profile;
+            let into =
+                if bands.len() == 0 { Store::Profile(profile) } else { Store::Waiting(waiting) };
+            parts.push((Part { above: above.replace(waiting), into }, band));
+        }
+    }
+    parts
+}
+
+impl Sweep {
+    /// The parts that its kernel sums.
+    pub fn width(&self) -> usize {
+        self.parts.len().next_multiple_of(2)
+    }
+
+    fn new(parts: &[(Part, &[f32])], height: usize) -> Self {
+        let mut rows = [const { Vec::new() }; PARTS + 1];
+        for row in 0..height {
+            let weight = |part: usize| parts.get(part)?.1.get(row).copied();
+            let weights: [f32; PARTS] = std::array::from_fn(|part| weight(part).unwrap_or(0.0));
+            if weights != [0.0; PARTS] {
+                let width = parts.len().next_multiple_of(2);
+                let idle = weights[..width].iter().position(|&weight| weight == 0.0);
+                rows[idle.unwrap_or(PARTS)].push((row, weights));
+            }
+        }
+        Self { parts: parts.iter().map(|(part, _)| *part).collect(), rows }
+    }
+}
