@@ -3,8 +3,7 @@
 use hogscan_core::compat::opencv::{
     self, Found, Lattice, Plane, group_by_mean_shift, group_similar,
 };
-use hogscan_core::compat::skimage::{self, Ballots, Raw};
-use hogscan_core::descriptor::{Descriptor, Region, describe};
+use hogscan_core::compat::skimage::{self, Raw, Withheld};
 use hogscan_core::geometry::Size;
 use hogscan_core::image::Image;
 use numpy::ndarray::Array2;
@@ -143,17 +142,25 @@ impl OpenCv {
 }
 
 #[pyclass(frozen, module = "hogscan._core.compat")]
-pub struct Skimage {
-    stages: Box<dyn Descriptor>,
-    bins: usize,
+pub struct Skimage(skimage::Hog);
+
+/// The angles of the open votes, by the function that scikit-image calls.
+fn angles(py: Python<'_>, withheld: &Withheld) -> PyResult<Vec<f64>> {
+    if withheld.open.is_empty() {
+        return Ok(Vec::new());
+    }
+    let along = |axis: usize| {
+        PyArray1::from_iter(py, withheld.open.iter().map(|(_, gradient)| gradient[axis]))
+    };
+    let angles = py.import("numpy")?.call_method1("arctan2", (along(1), along(0)))?;
+    Ok(angles.cast::<PyArray1<f64>>()?.to_vec()?)
 }
 
 #[pymethods]
 impl Skimage {
     #[new]
     fn new(recipe: &str) -> PyResult<Self> {
-        let recipe: skimage::Recipe = parse(recipe)?;
-        Ok(Self { bins: recipe.bins, stages: recipe.build().map_err(exception)? })
+        skimage::Hog::new(parse(recipe)?).map(Self).map_err(exception)
     }
 
     /// The blocks of a contiguous H×W or H×W×C array, and the pixels that could not vote.
@@ -166,24 +173,22 @@ impl Skimage {
         double: bool,
     ) -> PyResult<Blocks<'py>> {
         let (samples, shape @ [height, width, channels]) = pixels.packed()?;
-        let (size, layout) = (Size::new(width, height), self.stages.layout());
+        let (size, layout) = (Size::new(width, height), self.0.layout);
         let grid = layout.grid(size);
         if grid.area() * channels == 0 {
             return Err(PyValueError::new_err(format!(
                 "an array of shape {shape:?} holds no block"
             )));
         }
-        let ballots = Ballots::new(Raw { samples, size, channels, root }, self.bins);
+        let mut cells = run(py, |job| self.0.cells(job, Raw { samples, size, channels, root }))?;
+        let angles = angles(py, &cells.withheld)?;
+        let spoilt = Some(std::mem::take(&mut cells.withheld.spoilt)).filter(|all| !all.is_empty());
         let floats = layout.features * (1 + usize::from(double));
         let blocks = fill(py, [grid.height, grid.width, floats], |job, out| {
             let start = out.len() - grid.area() * layout.features;
-            describe(job, &*self.stages, &ballots, Region::at_origin(grid), &mut out[start..])?;
-            if double {
-                skimage::widen(out);
-            }
-            Ok(())
+            self.0.blocks(job, cells, &angles, &mut out[start..])?;
+            if double { skimage::widen(job, out) } else { Ok(()) }
         })?;
-        let spoilt = Some(ballots.into_spoilt()).filter(|pixels| !pixels.is_empty());
         Ok((blocks, spoilt.map(|pixels| Array2::from(pixels).into_pyarray(py))))
     }
 }

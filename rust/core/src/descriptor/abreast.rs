@@ -7,7 +7,7 @@ use super::extract::{LARGEST_STRIP, describe_rows, work};
 use super::{Descriptor, Region, describe, describe_into};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
-use crate::image::{MAX_CHANNELS, Rows, Source, Tone};
+use crate::image::{Blank, MAX_CHANNELS, Rows, Source, Tone};
 use crate::simd::pitch;
 use crate::{Job, Result};
 
@@ -124,16 +124,8 @@ struct Gauge {
 impl Source for Gauge {
     fn open(&self, _: Tone, columns: Range<isize>) -> Box<dyn Rows + '_> {
         self.widest.fetch_max(columns.len(), Relaxed);
-        Box::new(Self::default())
+        Box::new(Blank)
     }
-}
-
-impl Rows for Gauge {
-    fn channels(&self) -> usize {
-        1
-    }
-
-    fn read(&mut self, _: isize, _: &mut [f32]) {}
 }
 
 /// Windows whose origins lie `period` pixels apart.

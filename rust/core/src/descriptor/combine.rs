@@ -21,7 +21,7 @@ impl Grouped {
     }
 }
 
-pub(super) fn grouped_layout(inner: Layout, count: Size, step: Size) -> Result<Layout> {
+pub fn grouped_layout(inner: Layout, count: Size, step: Size) -> Result<Layout> {
     for side in [count.width, count.height, step.width, step.height] {
         ensure!((1..=MAX_BLOCK).contains(&side), "a block has 1 to {MAX_BLOCK} cells a side");
     }

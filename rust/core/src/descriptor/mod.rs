@@ -18,12 +18,13 @@ pub mod pool;
 mod project;
 mod recent;
 mod spec;
+mod stored;
 mod surround;
 pub mod vote;
 mod wavelets;
 
 pub use abreast::{Abreast, Shifted, describe_each};
-pub use combine::{Grouped, Joined};
+pub use combine::{Grouped, Joined, grouped_layout};
 pub use derivatives::Derivatives;
 pub use extract::{describe, describe_into, row_strips};
 pub use felzenszwalb::Felzenszwalb;
@@ -31,6 +32,7 @@ pub use normalise::{Norm, Normalised};
 pub use project::Projected;
 pub use recent::RecentBlocks;
 pub use spec::Spec;
+pub use stored::Stored;
 pub use surround::Surrounded;
 pub use wavelets::Wavelets;
 

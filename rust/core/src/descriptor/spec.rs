@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::field::{Bars, Differences, Field, Gradient};
-use super::pool::{Histograms, Pooling};
+use super::pool::{Histograms, Pool, Pooling};
 use super::{
     Derivatives, Descriptor, Felzenszwalb, Grouped, Joined, Norm, Normalised, Projected,
     Surrounded, Wavelets,
@@ -37,7 +37,8 @@ impl Spec {
     pub fn build(self) -> Result<Box<dyn Descriptor>> {
         Ok(match self {
             Self::Histograms { field, pooling } => {
-                Box::new(Histograms::new(field.build()?, &pooling)?)
+                let field = field.build()?;
+                Box::new(Histograms { pool: Pool::new(&pooling, field.binning())?.into(), field })
             }
             Self::Derivatives(derivatives) => Box::new(derivatives),
             Self::Wavelets(wavelets) => Box::new(wavelets.checked()?),

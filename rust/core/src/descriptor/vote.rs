@@ -11,11 +11,39 @@ use crate::simd::*;
 const ARCTANGENT: [f32; 6] =
     [-0.0114286225, 0.05192632, -0.11578457, 0.19329472, -0.33258533, 0.9999757];
 
-/// One row of votes.
+/// Room for some rows of votes.
 pub struct Votes<'a> {
     /// Each vote's angle, in bins from the first one's centre: from −0.5 to the number of bins.
     pub position: &'a mut [f32],
     pub strength: &'a mut [f32],
+    /// The votes in a row, padded to whole SIMD vectors, and the distance between rows.
+    pub len: usize,
+    pub pitch: usize,
+}
+
+impl<'a> Votes<'a> {
+    pub fn one_row(position: &'a mut [f32], strength: &'a mut [f32]) -> Self {
+        Self { len: position.len(), pitch: 0, position, strength }
+    }
+
+    /// The same room, from `row` down.
+    #[inline(always)]
+    pub fn below(&mut self, row: usize) -> Votes<'_> {
+        let (start, len, pitch) = (row * self.pitch, self.len, self.pitch);
+        Votes {
+            position: &mut self.position[start..],
+            strength: &mut self.strength[start..],
+            len,
+            pitch,
+        }
+    }
+
+    /// A row's positions and strengths.
+    #[inline(always)]
+    pub fn row(&mut self, row: usize) -> (&mut [f32], &mut [f32]) {
+        let Votes { position, strength, len, .. } = self.below(row);
+        (&mut position[..len], &mut strength[..len])
+    }
 }
 
 /// A vote's strength as a function of the vector's length.
@@ -61,9 +89,8 @@ impl Binning {
         votes: Votes,
         vector: impl Fn(usize) -> [Floats<S>; 3],
     ) {
-        let len = votes.position.len();
         let mut caster = Caster::new(simd, self, gain, votes);
-        caster.row(0, len, vector);
+        caster.row(0, vector);
         caster.finish();
     }
 }
@@ -89,9 +116,10 @@ impl<'a, S: Simd> Caster<'a, S> {
         Self { simd, binning, gain, scale, votes, pending }
     }
 
-    /// Casts `len` votes, from the place `start` on. The first row starts at 0.
+    /// [`Binning::cast`] for one of the rows, which go down from 0.
     #[inline(always)]
-    pub fn row(&mut self, start: usize, len: usize, vector: impl Fn(usize) -> [Floats<S>; 3]) {
+    pub fn row(&mut self, row: usize, vector: impl Fn(usize) -> [Floats<S>; 3]) {
+        let (start, len) = (row * self.votes.pitch, self.votes.len);
         assert!(start + len <= self.votes.position.len().min(self.votes.strength.len()));
         for at in (0..len / lanes::<S>()).map(|index| index * lanes::<S>()) {
             let [x, y, energy] = vector(at);

@@ -32,6 +32,25 @@ pub trait Rows {
     }
 }
 
+/// A source without pixels.
+pub struct Blank;
+
+impl Source for Blank {
+    fn open(&self, _: Tone, _: Range<isize>) -> Box<dyn Rows + '_> {
+        Box::new(Self)
+    }
+}
+
+impl Rows for Blank {
+    fn channels(&self) -> usize {
+        1
+    }
+
+    fn read(&mut self, _: isize, out: &mut [f32]) {
+        out.fill(0.0);
+    }
+}
+
 /// The last few rows of a source, for filters that look up and down.
 pub struct RecentRows<'a> {
     rows: Box<dyn Rows + 'a>,

@@ -72,9 +72,9 @@ struct CoarseRows<'a> {
 }
 
 impl VoteRows for CoarseRows<'_> {
-    fn vote(&mut self, y: isize, Votes { position, strength }: Votes) {
-        self.rows.vote(y, Votes { position, strength });
-        for position in position {
+    fn vote(&mut self, row: Range<isize>, mut votes: Votes) {
+        self.rows.vote(row, votes.below(0));
+        for position in votes.row(0).0 {
             *position += error((*position + 0.5) * self.bin_width) / self.bin_width;
         }
     }

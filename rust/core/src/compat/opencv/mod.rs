@@ -7,6 +7,8 @@ mod resize;
 mod ties;
 mod windows;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 pub use borderline::Plane;
@@ -17,9 +19,9 @@ pub use windows::Lattice;
 
 use crate::classify::Template;
 use crate::descriptor::field::{Field, Gradient};
-use crate::descriptor::pool::{Histograms, Pooling};
+use crate::descriptor::pool::{Histograms, Pool, Pooling};
 use crate::descriptor::vote::Votes;
-use crate::descriptor::{Descriptor, Norm, Normalised};
+use crate::descriptor::{Norm, Normalised};
 use crate::geometry::Size;
 use crate::image::{Border, Extended, Image, Octave, Tone};
 use crate::scan::{Hit, Level, Scan, check_hits};
@@ -38,30 +40,32 @@ pub struct Recipe {
 
 pub struct Hog {
     recipe: Recipe,
-    usual: Normalised,
+    pool: Arc<Pool>,
     window: Size,
-}
-
-impl Recipe {
-    fn build(&self, field: impl Field + 'static) -> Result<Normalised> {
-        let inner = Box::new(Histograms::new(Box::new(field), &self.pooling)?);
-        Ok(Normalised { inner, steps: self.steps.clone() })
-    }
-
-    fn field(&self, image: Size, padding: Size) -> LastColumnsReversed {
-        let columns = -(padding.width as isize)..(image.width + padding.width) as isize;
-        LastColumnsReversed::new(self.gradient.clone(), columns)
-    }
 }
 
 impl Hog {
     pub fn new(recipe: Recipe, window: Size) -> Result<Self> {
-        Ok(Self { usual: recipe.build(recipe.gradient.clone())?, recipe, window })
+        Ok(Self {
+            pool: Arc::new(Pool::new(&recipe.pooling, recipe.gradient.binning)?),
+            recipe,
+            window,
+        })
+    }
+
+    fn build(&self, field: impl Field + 'static) -> Normalised {
+        let inner = Box::new(Histograms { field: Box::new(field), pool: self.pool.clone() });
+        Normalised { inner, steps: self.recipe.steps.clone() }
+    }
+
+    fn field(&self, image: Size, padding: Size) -> LastColumnsReversed {
+        let columns = -(padding.width as isize)..(image.width + padding.width) as isize;
+        LastColumnsReversed::new(self.recipe.gradient.clone(), columns)
     }
 
     /// The length of a window's descriptor.
     pub fn length(&self) -> usize {
-        let layout = self.usual.layout();
+        let layout = self.pool.layout;
         layout.grid(self.window).area() * layout.features
     }
 
@@ -71,18 +75,12 @@ impl Hog {
         image.channels(Tone::default()) > 1 && aligned != [true; 2]
     }
 
-    /// Calls `work` with the descriptor for a level of `image` whose size is `size`.
-    fn with_descriptor<T>(
-        &self,
-        image: Image,
-        size: Size,
-        lattice: Lattice,
-        work: impl FnOnce(&dyn Descriptor) -> Result<T>,
-    ) -> Result<T> {
+    /// The descriptor for a level of `image` whose size is `size`.
+    fn descriptor(&self, image: Image, size: Size, lattice: Lattice) -> Normalised {
         if self.reaches_last_columns(image, lattice) {
-            work(&self.recipe.build(self.recipe.field(size, lattice.padding))?)
+            self.build(self.field(size, lattice.padding))
         } else {
-            work(&self.usual)
+            self.build(self.recipe.gradient.clone())
         }
     }
 
@@ -94,9 +92,8 @@ impl Hog {
         lattice: Lattice,
         out: &mut [f32],
     ) -> Result<()> {
-        self.with_descriptor(image, image.size(), lattice, |descriptor| {
-            windows::describe_lattice(job, descriptor, image, self.window, lattice, out)
-        })
+        let descriptor = self.descriptor(image, image.size(), lattice);
+        windows::describe_lattice(job, &descriptor, image, self.window, lattice, out)
     }
 
     /// Writes the descriptor of the window at each corner, or zeros where there is none.
@@ -109,9 +106,8 @@ impl Hog {
         out: &mut [f32],
     ) -> Result<()> {
         let anywhere = Lattice { stride: Size::new(1, 1), padding };
-        self.with_descriptor(image, image.size(), anywhere, |descriptor| {
-            windows::describe_each(job, descriptor, image, self.window, corners, out)
-        })
+        let descriptor = self.descriptor(image, image.size(), anywhere);
+        windows::describe_each(job, &descriptor, image, self.window, corners, out)
     }
 
     /// The windows that score at least `floor` in the image resized to each of `sizes`.
@@ -131,22 +127,19 @@ impl Hog {
         let together = if self.reaches_last_columns(image, lattice) { 1 } else { levels.len() };
         let mut hits = Vec::new();
         for (first, levels) in levels.chunks(together.max(1)).enumerate() {
-            let found = self.with_descriptor(image, levels[0].size, lattice, |descriptor| {
-                let floor = floor - doubt;
-                Scan { descriptor, templates, stride, padding, floor }.run(job, levels)
-            })?;
+            let (descriptor, floor) =
+                (&self.descriptor(image, levels[0].size, lattice), floor - doubt);
+            let found = Scan { descriptor, templates, stride, padding, floor }.run(job, levels)?;
             hits.extend(found.iter().map(|&hit| Hit { level: hit.level + first as u32, ..hit }));
             check_hits(hits.len())?;
         }
         let doubtful: Vec<_> = hits.iter_mut().filter(|hit| hit.score < floor + doubt).collect();
         if doubtful.len() <= borderline::MOST_WINDOWS {
-            let rescored = job.map(doubtful, |hit| {
+            job.for_each(doubtful, |hit| {
                 let Level { source, size } = &levels[hit.level as usize];
-                let field = CoarseAngles(self.recipe.field(*size, padding));
-                hit.score = plane.score(&self.recipe.build(field)?, source, self.window, hit);
-                Ok(())
+                let descriptor = self.build(CoarseAngles(self.field(*size, padding)));
+                hit.score = plane.score(&descriptor, source, self.window, hit);
             })?;
-            rescored.into_iter().collect::<Result<()>>()?;
         }
         hits.retain(|hit| hit.score >= floor);
         Ok(hits)
@@ -173,7 +166,7 @@ impl Hog {
         let bins = bins.as_chunks_mut::<2>().0.chunks_exact_mut(size.width);
         for (y, (shares, bins)) in (-(before.height as isize)..).zip(shares.zip(bins)) {
             job.check()?;
-            rows.vote(y, Votes { position: &mut position, strength: &mut strength });
+            rows.vote(y..y + 1, Votes::one_row(&mut position, &mut strength));
             let votes = position.iter().zip(&strength);
             for ((shares, bins), (position, &strength)) in shares.iter_mut().zip(bins).zip(votes) {
                 // Lifted above zero, where truncating rounds down.

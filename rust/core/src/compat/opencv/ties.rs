@@ -41,7 +41,7 @@ impl Field for LastColumnsReversed {
             return usual;
         }
         let offset = (last.start - columns.start) as usize;
-        let (gradient, patches) = (&self.gradient, [Default::default(); ROWS]);
+        let (gradient, patches) = (&self.gradient, [[0.0; ROWS * MAX_LANES]; 2]);
         Box::new(PatchedRows { usual, gradient, source, last, offset, patches, held: 0..0 })
     }
 }
@@ -52,25 +52,30 @@ struct PatchedRows<'a> {
     source: &'a dyn Source,
     last: Range<isize>,
     offset: usize,
-    /// The votes of the last columns, for the rows `held`.
-    patches: [([f32; MAX_LANES], [f32; MAX_LANES]); ROWS],
+    /// The positions and strengths of the last columns, for the rows `held`.
+    patches: [[f32; ROWS * MAX_LANES]; 2],
     held: Range<isize>,
 }
 
 impl VoteRows for PatchedRows<'_> {
-    fn vote(&mut self, y: isize, Votes { position, strength }: Votes) {
-        if !self.held.contains(&y) {
-            self.held = y..y + ROWS as isize;
-            let source = Reversed(self.source);
-            let mut reversed = self.gradient.open(&source, self.last.clone());
-            for (y, (position, strength)) in self.held.clone().zip(&mut self.patches) {
-                reversed.vote(y, Votes { position, strength });
+    fn most_rows(&self) -> usize {
+        self.usual.most_rows().min(ROWS)
+    }
+
+    fn vote(&mut self, rows: Range<isize>, mut votes: Votes) {
+        if rows.start < self.held.start || rows.end > self.held.end {
+            self.held = rows.start..rows.start + ROWS as isize;
+            let (source, [position, strength]) = (Reversed(self.source), &mut self.patches);
+            let patches = Votes { position, strength, len: MAX_LANES, pitch: MAX_LANES };
+            self.gradient.open(&source, self.last.clone()).vote_all(self.held.clone(), patches);
+        }
+        self.usual.vote(rows.clone(), votes.below(0));
+        for (row, y) in rows.enumerate() {
+            let (start, len) = ((y - self.held.start) as usize * MAX_LANES, self.last.len());
+            for (out, patches) in <[_; 2]>::from(votes.row(row)).into_iter().zip(&self.patches) {
+                out[self.offset..][..len].copy_from_slice(&patches[start..][..len]);
             }
         }
-        self.usual.vote(y, Votes { position, strength });
-        let (patch, len) = (&self.patches[(y - self.held.start) as usize], self.last.len());
-        position[self.offset..][..len].copy_from_slice(&patch.0[..len]);
-        strength[self.offset..][..len].copy_from_slice(&patch.1[..len]);
     }
 }
 

@@ -1,8 +1,13 @@
 //! scikit-image's decisions, in its own arithmetic, for the few pixels where rounding settles them.
 
-/// The bin of a gradient. An angle just below zero rounds to 180°, and then lies in none.
-pub fn bin([dx, dy]: [f64; 2], bins: usize) -> Option<usize> {
-    let angle = match dy.atan2(dx).to_degrees() {
+use std::f64::consts::PI;
+
+/// Within this many radians of a bin's edge, the last bits of the arctangent decide.
+const ON_EDGE: f64 = 1e-13;
+
+/// The bin of an angle in radians. One just below zero rounds to 180°, and then lies in none.
+pub fn bin(angle: f64, bins: usize) -> Option<usize> {
+    let angle = match angle.to_degrees() {
         180.0 => 0.0,
         angle if angle < 0.0 => angle + 180.0,
         angle => angle,
@@ -12,16 +17,19 @@ pub fn bin([dx, dy]: [f64; 2], bins: usize) -> Option<usize> {
     Some(nearest - usize::from(angle < width * nearest as f64)).filter(|&bin| bin < bins)
 }
 
-/// Whether `hypot` makes `a` longer than `b`, in single precision if `single`.
-pub fn is_longer(a: [f64; 2], b: [f64; 2], single: bool) -> bool {
-    let [a_squared, b_squared] = [a, b].map(|[dx, dy]| dx * dx + dy * dy);
-    let rounding = 8.0 * if single { f32::EPSILON.into() } else { f64::EPSILON };
-    if a == b || (a_squared - b_squared).abs() > rounding * b_squared {
-        a_squared > b_squared
-    } else if single {
-        (a[1] as f32).hypot(a[0] as f32) > (b[1] as f32).hypot(b[0] as f32)
-    } else {
-        a[1].hypot(a[0]) > b[1].hypot(b[0])
+/// The sine and cosine of each edge of the bins, from 0° to 180°.
+pub struct Edges(Vec<(f64, f64)>);
+
+impl Edges {
+    pub fn new(bins: usize) -> Self {
+        Self((0..=bins).map(|edge| (edge as f64 * PI / bins as f64).sin_cos()).collect())
+    }
+
+    /// The bin of a gradient that lies near `edge`, unless it lies too near to tell.
+    pub fn bin_beside(&self, edge: usize, [dx, dy]: [f64; 2]) -> Option<usize> {
+        let (sine, cosine) = self.0[edge];
+        let beyond = (dy * cosine - dx * sine) * dy.signum();
+        (beyond.abs() > ON_EDGE * (dx.abs() + dy.abs())).then(|| edge - usize::from(beyond < 0.0))
     }
 }
 
@@ -31,8 +39,15 @@ mod tests {
 
     #[test]
     fn a_bin_holds_its_lower_edge() {
-        let of = |gradient| bin(gradient, 4);
+        let of = |[dx, dy]: [f64; 2]| bin(dy.atan2(dx), 4);
         assert_eq!([[1.0, 0.0], [-1.0, 0.0], [1.0, 1.0]].map(of), [Some(0), Some(0), Some(1)]);
         assert_eq!([[0.0, -1.0], [1.0, -1.0], [1.0, -1e-20]].map(of), [Some(2), Some(3), None]);
+    }
+
+    #[test]
+    fn only_a_gradient_on_an_edge_is_left_open() {
+        let beside = |gradient| Edges::new(4).bin_beside(1, gradient);
+        let gradients = [[1.0, 1.000001], [-1.0, -0.999999], [3.0, 3.0]];
+        assert_eq!(gradients.map(beside), [Some(1), Some(0), None]);
     }
 }

@@ -1,91 +1,112 @@
 //! scikit-image's `hog`, whose votes go whole to one bin.
 //!
 //! With hard bins, the last bit of a sample can move a whole vote. Rows of floats would lose that
-//! bit, so [`Ballots`] casts the votes from the caller's own samples, and [`Cast`] hands them on to
-//! the pipeline's pooling and normalisation.
+//! bit, so [`Ballots`] casts the votes from the caller's own samples. On an edge the last bit of
+//! NumPy's arctangent decides, and that depends on the processor. So those votes wait between the
+//! pipeline's pooling and its normalisation, until the caller has had NumPy find their angles.
 
 mod ballots;
 mod exact;
+mod gradients;
 mod samples;
 
-use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 
-pub use ballots::Ballots;
+pub use ballots::Withheld;
 pub use samples::Raw;
 
-use crate::buffer::Buffer;
-use crate::descriptor::field::{Field, VoteRows};
-use crate::descriptor::pool::{Histograms, Pooling};
-use crate::descriptor::vote::{Binning, Votes};
-use crate::descriptor::{Descriptor, Grouped, Norm, Normalised};
+use crate::descriptor::pool::{Histograms, Pool, Pooling};
+use crate::descriptor::{
+    Grouped, Layout, Norm, Normalised, Region, Stored, describe, grouped_layout,
+};
 use crate::geometry::Size;
-use crate::image::{Rows, Source, Tone};
-use crate::simd::pitch;
-use crate::{Result, vectorised};
+use crate::image::Blank;
+use crate::{Job, Result, vectorised};
+use ballots::{Ballots, Bins};
+
+const NEXT_CELL: Size = Size::new(1, 1);
 
 #[derive(Deserialize)]
 pub struct Recipe {
-    pub bins: usize,
+    bins: usize,
+    /// The mean over a cell.
     pooling: Pooling,
     /// A block's size in cells.
     block: Size,
     steps: Vec<Norm>,
 }
 
-impl Recipe {
-    /// A descriptor whose source must be [`Ballots`].
-    pub fn build(self) -> Result<Box<dyn Descriptor>> {
-        let cells = Box::new(Histograms::new(Box::new(Cast { bins: self.bins }), &self.pooling)?);
-        let inner = Box::new(Grouped::new(cells, self.block, Size::new(1, 1))?);
-        Ok(Box::new(Normalised { inner, steps: self.steps }))
+pub struct Hog {
+    bins: Bins,
+    pool: Arc<Pool>,
+    block: Size,
+    steps: Vec<Norm>,
+    pub layout: Layout,
+}
+
+/// The histograms of an image's cells, and the votes that they lack.
+pub struct Cells {
+    map: Stored,
+    pub withheld: Withheld,
+}
+
+impl Hog {
+    pub fn new(Recipe { bins, pooling, block, steps }: Recipe) -> Result<Self> {
+        let bins = Bins::new(bins);
+        let pool = Arc::new(Pool::new(&pooling, bins.binning)?);
+        let layout = grouped_layout(pool.layout, block, NEXT_CELL)?;
+        Ok(Self { bins, pool, block, steps, layout })
+    }
+
+    /// The image must hold a block.
+    pub fn cells(&self, job: &Job, raw: Raw) -> Result<Cells> {
+        let withheld = Mutex::default();
+        let field = Box::new(Ballots { raw, bins: &self.bins, withheld: &withheld });
+        let cells = Histograms { field, pool: self.pool.clone() };
+        let map = Stored::new(job, &cells, &Blank, self.pool.layout.grid(raw.size))?;
+        drop(cells);
+        Ok(Cells { map, withheld: withheld.into_inner().expect("no worker panicked") })
+    }
+
+    /// Writes the blocks, given the angle in radians of each open vote.
+    pub fn blocks(&self, job: &Job, cells: Cells, angles: &[f64], out: &mut [f32]) -> Result<()> {
+        let (Cells { mut map, withheld }, Layout { block: cell, features: bins, .. }) =
+            (cells, self.pool.layout);
+        for (&([y, x], [dx, dy]), &angle) in withheld.open.iter().zip(angles) {
+            if let Some(bin) = exact::bin(angle, bins) {
+                let strength = (dx * dx + dy * dy).sqrt() / cell.area() as f64;
+                map.block_mut(x / cell.width, y / cell.height)[bin] += strength as f32;
+            }
+        }
+        let grid = Size::new(
+            map.grid.width + 1 - self.block.width,
+            map.grid.height + 1 - self.block.height,
+        );
+        let inner = Box::new(Grouped::new(Box::new(map), self.block, NEXT_CELL)?);
+        let blocks = Normalised { inner, steps: self.steps.clone() };
+        describe(job, &blocks, &Blank, Region::at_origin(grid), out)
     }
 }
 
 /// Turns the single-precision numbers in the second half of `memory` into doubles that fill it.
-pub fn widen(memory: &mut [f32]) {
-    const RUN: usize = 256;
-    let (len, mut singles) = (memory.len() / 2, [0.0; RUN]);
-    vectorised!(_simd => for start in (0..len).step_by(RUN) {
-        let singles = &mut singles[..RUN.min(len - start)];
-        singles.copy_from_slice(&memory[len + start..][..singles.len()]);
-        for (double, &single) in memory[2 * start..].as_chunks_mut().0.iter_mut().zip(&*singles) {
-            *double = bytemuck::cast::<f64, [f32; 2]>(single.into());
+pub fn widen(job: &Job, mut memory: &mut [f32]) -> Result<()> {
+    /// Enough that looking for Ctrl-C costs nothing.
+    const RUN: usize = 1 << 22;
+    // Each step fills the room before the singles that are left, which then halves.
+    while memory.len() > 2 {
+        let (room, singles) = memory.split_at_mut(memory.len() / 2);
+        let count = (room.len() / 2).min(RUN);
+        let doubles = room.as_chunks_mut().0[..count].iter_mut();
+        vectorised!(_simd => doubles.zip(&*singles).for_each(|(double, &single)| *double = bytemuck::cast::<f64, [f32; 2]>(single.into())));
+        memory = &mut memory[2 * count..];
+        if count == RUN {
+            job.check()?;
         }
-    })
-}
-
-/// The field of a source whose two channels are each pixel's strength and the bits of its bin.
-struct Cast {
-    bins: usize,
-}
-
-impl Field for Cast {
-    fn binning(&self) -> Binning {
-        ballots::binning(self.bins)
     }
-
-    fn tones(&self) -> Vec<Tone> {
-        vec![Tone::default()]
+    if let [_, single] = *memory {
+        memory.copy_from_slice(&bytemuck::cast::<f64, [f32; 2]>(single.into()));
     }
-
-    fn open<'a>(&'a self, source: &'a dyn Source, columns: Range<isize>) -> Box<dyn VoteRows + 'a> {
-        let planes = Buffer::zeroed(2 * pitch(columns.len()));
-        Box::new(CastRows { rows: source.open(Tone::default(), columns), planes })
-    }
-}
-
-struct CastRows<'a> {
-    rows: Box<dyn Rows + 'a>,
-    planes: Buffer<f32>,
-}
-
-impl VoteRows for CastRows<'_> {
-    fn vote(&mut self, y: isize, Votes { position, strength }: Votes) {
-        self.rows.read(y, &mut self.planes);
-        let (strengths, bins) = self.planes.split_at(self.planes.len() / 2);
-        strength.copy_from_slice(&strengths[..strength.len()]);
-        position.copy_from_slice(&bins[..position.len()]);
-    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The caller's samples, a band of rows at a time, in a precision that loses nothing.
 
-use std::ops::{Range, Sub};
+use std::ops::{Add, Mul, Range, Sub};
 
 use bytemuck::Pod;
 
@@ -9,12 +9,6 @@ use crate::geometry::Size;
 use crate::image::{Border, Samples};
 use crate::simd::*;
 use crate::vectorised;
-
-/// Two samples smaller than this can differ by less than single precision holds.
-const FAINT: f64 = 1e-20;
-/// Enough to hide the cost of starting each loop, which row by row doubles a small image's time.
-const BAND_PIXELS: usize = 1200;
-const FEWEST_ROWS: usize = 4;
 
 /// Samples at their face value, row after row, with any number of channels interleaved.
 #[derive(Clone, Copy)]
@@ -39,15 +33,45 @@ impl Raw<'_> {
 }
 
 /// The precision in which samples are subtracted.
-pub trait Real: Pod + Sub<Output = Self> + Into<f64> + From<u8> + From<u16> + From<f32> {
+pub trait Real:
+    Pod
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Into<f64>
+    + From<u8>
+    + From<u16>
+    + From<f32>
+{
+    const EPSILON: Self;
+
     fn rounded(value: f64) -> Self;
     fn single(self) -> f32;
     fn root(self) -> Self;
+    fn abs(self) -> Self;
+    fn is_nan(self) -> bool;
+
+    /// A vector in single precision, in which only what was zero is zero.
+    #[inline(always)]
+    fn load_singles<S: Simd>(simd: S, values: &[Self], at: usize) -> Floats<S> {
+        let values = &values[at..at + lanes::<S>()];
+        Floats::<S>::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| {
+                let is_kept = size_of::<Self>() > 4 && values[lane] != Self::zeroed();
+                f32::from_bits(values[lane].single().to_bits() | u32::from(is_kept))
+            },
+        )
+    }
 }
 
 macro_rules! real {
     ($($float:ty),+) => {$(
         impl Real for $float {
+            const EPSILON: Self = Self::EPSILON;
+
             #[inline(always)]
             fn rounded(value: f64) -> Self {
                 value as Self
@@ -62,6 +86,16 @@ macro_rules! real {
             fn root(self) -> Self {
                 self.sqrt()
             }
+
+            #[inline(always)]
+            fn abs(self) -> Self {
+                self.abs()
+            }
+
+            #[inline(always)]
+            fn is_nan(self) -> bool {
+                self.is_nan()
+            }
         }
     )+};
 }
@@ -72,82 +106,61 @@ real!(f32, f64);
 pub struct Band<'a, R> {
     raw: Raw<'a>,
     columns: Range<usize>,
-    pub rows: Range<usize>,
-    most_rows: usize,
+    rows: Range<usize>,
     /// As [channel][row][column].
     planes: Buffer<R>,
-    /// The distance between rows. They follow each other closely, so as to be voted as one line.
+    /// The distance between rows. They follow each other closely, so as to be worked on as one line.
     pub pitch: usize,
-    plane_len: usize,
-    /// Whether a difference may have become zero in single precision.
-    pub may_underflow: bool,
-}
-
-/// The pixels of a [`Band`], row after row.
-#[derive(Clone, Copy)]
-pub struct Line<'a, R> {
-    /// For each pixel of the first channel: the samples to its left and right, above and below it.
-    around: [&'a [R]; 4],
     plane_len: usize,
 }
 
 impl<'a, R: Real> Band<'a, R> {
     /// `columns` lie within the image.
-    pub fn new(raw: Raw<'a>, columns: Range<usize>) -> Self {
+    pub fn new(raw: Raw<'a>, columns: Range<usize>, most_rows: usize) -> Self {
         let pitch = columns.len() + 2;
-        let most_rows = (BAND_PIXELS / pitch).max(FEWEST_ROWS).min(raw.size.height);
         let plane_len = padded((most_rows + 2) * pitch) + 2 * MAX_LANES;
-        let planes = Buffer::zeroed(raw.channels * plane_len);
-        Self { raw, columns, rows: 0..0, most_rows, planes, pitch, plane_len, may_underflow: false }
-    }
-
-    /// The longest that its line can be.
-    pub fn capacity(&self) -> usize {
-        self.most_rows * self.pitch
-    }
-
-    #[inline(always)]
-    pub fn line(&self) -> Line<'_, R> {
-        let Self { pitch, plane_len, .. } = *self;
-        let len = (self.raw.channels - 1) * plane_len + padded(self.rows.len() * pitch);
-        let from = |start: usize| &self.planes[start..start + len];
-        Line { around: [from(pitch), from(pitch + 2), from(1), from(2 * pitch + 1)], plane_len }
-    }
-
-    /// Reads the rows from `top` down.
-    pub fn start_at(&mut self, top: usize) {
-        let kept = if top > 0 && top == self.rows.end { 2 } else { 0 };
-        for plane in self.planes.chunks_exact_mut(self.plane_len) {
-            plane.copy_within(
-                self.rows.len() * self.pitch..(self.rows.len() + kept) * self.pitch,
-                0,
-            );
+        Self {
+            raw,
+            columns,
+            rows: 0..0,
+            planes: Buffer::zeroed(raw.channels * plane_len),
+            pitch,
+            plane_len,
         }
-        self.rows = top..self.raw.size.height.min(top + self.most_rows);
+    }
+
+    /// For each pixel of a channel, row after row: the samples to its left and right, above and below it.
+    pub fn around(&self, channel: usize) -> [&[R]; 4] {
+        let (pitch, plane) = (self.pitch, &self.planes[channel * self.plane_len..]);
+        let len = padded(self.rows.len() * pitch);
+        [pitch, pitch + 2, 1, 2 * pitch + 1].map(|start| &plane[start..start + len])
+    }
+
+    pub fn read(&mut self, rows: Range<usize>) {
+        let kept = if rows.start > 0 && rows.start == self.rows.end { 2 } else { 0 };
+        let last = self.rows.len() * self.pitch..(self.rows.len() + kept) * self.pitch;
+        self.planes
+            .chunks_exact_mut(self.plane_len)
+            .for_each(|plane| plane.copy_within(last.clone(), 0));
+        self.rows = rows;
         let fresh = kept..self.rows.len() + 2;
         for channel in 0..self.raw.channels {
             match self.raw.samples {
-                Samples::U8(all) => self.read(all, channel, fresh.clone(), R::from),
-                Samples::U16(all) => self.read(all, channel, fresh.clone(), R::from),
-                Samples::F32(all) => self.read(all, channel, fresh.clone(), R::from),
-                Samples::F64(all) => self.read(all, channel, fresh.clone(), R::rounded),
+                Samples::U8(all) => self.fill(all, channel, fresh.clone(), R::from),
+                Samples::U16(all) => self.fill(all, channel, fresh.clone(), R::from),
+                Samples::F32(all) => self.fill(all, channel, fresh.clone(), R::from),
+                Samples::F64(all) => self.fill(all, channel, fresh.clone(), R::rounded),
             }
-            let plane = &mut self.planes[channel * self.plane_len..];
-            let values = &mut plane[fresh.start * self.pitch..fresh.end * self.pitch];
-            vectorised!(_simd => {
-                if self.raw.root {
-                    values.iter_mut().for_each(|value| *value = value.root());
-                }
-                if let Samples::F64(_) = self.raw.samples {
-                    let faint = |value: f64| (value != 0.0) & (value.abs() < FAINT);
-                    self.may_underflow |= values.iter().filter(|&&v| faint(v.into())).count() > 0;
-                }
-            })
+            if self.raw.root {
+                let plane = &mut self.planes[channel * self.plane_len..];
+                let values = &mut plane[fresh.start * self.pitch..fresh.end * self.pitch];
+                vectorised!(_simd => values.iter_mut().for_each(|value| *value = value.root()));
+            }
         }
     }
 
     /// Fills some rows of one plane.
-    fn read<T: Copy>(
+    fn fill<T: Copy>(
         &mut self,
         all: &[T],
         channel: usize,
@@ -191,29 +204,4 @@ fn pick<T: Copy, R>(
         3 => every!(3, channel.min(2)),
         _ => every!(channels, channel),
     }
-}
-
-impl<R: Real> Line<'_, R> {
-    /// One channel's dx and dy for a vector of pixels from `x`, rounded to single precision.
-    #[inline(always)]
-    pub fn gradients<S: Simd>(&self, simd: S, channel: usize, x: usize) -> [Floats<S>; 2] {
-        let ([left, right, above, below], at) = (self.around, channel * self.plane_len + x);
-        [difference(simd, left, right, at), difference(simd, above, below, at)]
-    }
-
-    /// One channel's dx and dy at `x`, exactly.
-    pub fn gradient(&self, channel: usize, x: usize) -> [f64; 2] {
-        let ([left, right, above, below], at) = (self.around, channel * self.plane_len + x);
-        [(right[at] - left[at]).into(), (below[at] - above[at]).into()]
-    }
-}
-
-#[inline(always)]
-fn difference<S: Simd, R: Real>(simd: S, from: &[R], to: &[R], at: usize) -> Floats<S> {
-    let (from, to) = (&from[at..at + lanes::<S>()], &to[at..at + lanes::<S>()]);
-    Floats::<S>::from_fn(
-        simd,
-        #[inline(always)]
-        |lane| (to[lane] - from[lane]).single(),
-    )
 }

@@ -50,7 +50,7 @@ impl Field for Bars {
 struct BarRows<'a>(&'a Bars, Stencil<'a>);
 
 impl VoteRows for BarRows<'_> {
-    fn vote(&mut self, y: isize, votes: Votes) {
+    fn vote(&mut self, Range { start: y, .. }: Range<isize>, votes: Votes) {
         let (bars, row) = (self.0, self.1.row(y));
         let gain = 0.5 * bars.gain / bars.tone.white();
         vectorised!(simd => bars.binning.cast(simd, gain, votes, #[inline(always)] |x| {
@@ -70,7 +70,7 @@ struct CoarseRows<'a> {
 }
 
 impl VoteRows for CoarseRows<'_> {
-    fn vote(&mut self, y: isize, votes: Votes) {
+    fn vote(&mut self, Range { start: y, .. }: Range<isize>, votes: Votes) {
         let Self { bars, source, ref columns, .. } = *self;
         let (top, rows) = self.opened.get_or_insert_with(|| {
             let wider = columns.start - 2..columns.end + 2;
@@ -78,7 +78,8 @@ impl VoteRows for CoarseRows<'_> {
             (y, BarRows(bars, Stencil::new(reduced, columns.len().div_ceil(2))))
         });
         if (y - *top) % 2 == 0 {
-            rows.vote((y - *top) / 2, self.squares.votes());
+            let row = (y - *top) / 2;
+            rows.vote(row..row + 1, self.squares.votes());
         }
         self.squares.spread(votes);
     }

@@ -92,11 +92,11 @@ impl SquareVotes {
     }
 
     pub fn votes(&mut self) -> Votes<'_> {
-        Votes { position: &mut self.0, strength: &mut self.1 }
+        Votes::one_row(&mut self.0, &mut self.1)
     }
 
     /// Gives each pixel of a row its square's vote.
-    pub fn spread(&self, votes: Votes) {
+    pub fn spread(&self, mut votes: Votes) {
         #[inline(always)]
         fn twice(values: &[f32], out: &mut [f32]) {
             out.as_chunks_mut()
@@ -105,9 +105,10 @@ impl SquareVotes {
                 .zip(values)
                 .for_each(|(out, &value)| *out = [value; 2]);
         }
+        let (position, strength) = votes.row(0);
         vectorised!(_simd => {
-            twice(&self.0, votes.position);
-            twice(&self.1, votes.strength);
+            twice(&self.0, position);
+            twice(&self.1, strength);
         });
     }
 }

@@ -76,7 +76,7 @@ struct DifferenceRows<'a> {
 }
 
 impl VoteRows for DifferenceRows<'_> {
-    fn vote(&mut self, y: isize, votes: Votes) {
+    fn vote(&mut self, Range { start: y, .. }: Range<isize>, votes: Votes) {
         self.recent.centre_on(y);
         vectorised!(simd => self.sum(simd, y));
         // Both the values and the trust are read as if 1 were white.

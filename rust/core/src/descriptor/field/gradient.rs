@@ -109,39 +109,23 @@ struct GradientRows<'a> {
     pitch: usize,
 }
 
-/// Some rows that are to cast `len` votes each, one row every `pitch`.
-struct Task<'a> {
-    rows: Range<isize>,
-    len: usize,
-    votes: Votes<'a>,
-    pitch: usize,
-}
-
 impl VoteRows for GradientRows<'_> {
-    fn vote(&mut self, y: isize, votes: Votes) {
-        self.vote_rows(y..y + 1, votes.position.len(), votes, 0);
+    fn most_rows(&self) -> usize {
+        self.most_rows
     }
 
-    fn vote_rows(&mut self, rows: Range<isize>, len: usize, votes: Votes, pitch: usize) {
-        let mut top = rows.start;
-        while top < rows.end {
-            let (start, end) =
-                ((top - rows.start) as usize * pitch, rows.end.min(top + self.most_rows as isize));
-            let (position, strength) = (&mut votes.position[start..], &mut votes.strength[start..]);
-            self.recent.cover(top..end);
-            let task = Task { rows: top..end, len, votes: Votes { position, strength }, pitch };
-            with_constant!(CHANNELS in [1 3] = self.recent.channels() => self.differentiate::<CHANNELS>(task));
-            top = end;
-        }
+    fn vote(&mut self, rows: Range<isize>, votes: Votes) {
+        self.recent.cover(rows.clone());
+        with_constant!(CHANNELS in [1 3] = self.recent.channels() => self.differentiate::<CHANNELS>(rows, votes));
     }
 }
 
 impl GradientRows<'_> {
-    fn differentiate<const CHANNELS: usize>(&self, task: Task) {
+    fn differentiate<const CHANNELS: usize>(&self, rows: Range<isize>, votes: Votes) {
         macro_rules! compiled_for {
             ($($mask:path),+) => {
                 match self.field.mask {
-                    $($mask => vectorised!(simd => self.cast::<_, CHANNELS>(simd, $mask, task)),)+
+                    $($mask => vectorised!(simd => self.cast::<_, CHANNELS>(simd, $mask, rows, votes)),)+
                 }
             };
         }
@@ -149,18 +133,24 @@ impl GradientRows<'_> {
     }
 
     #[inline(always)]
-    fn cast<S: Simd, const CHANNELS: usize>(&self, simd: S, mask: Mask, task: Task) {
+    fn cast<S: Simd, const CHANNELS: usize>(
+        &self,
+        simd: S,
+        mask: Mask,
+        rows: Range<isize>,
+        votes: Votes,
+    ) {
         let (reach, pitch) = (mask.reach() as isize, self.pitch);
-        let mut caster = Caster::new(simd, self.field.binning, self.gain, task.votes);
-        for (row, y) in task.rows.enumerate() {
+        let width = votes.len + 2 * mask.reach();
+        let mut caster = Caster::new(simd, self.field.binning, self.gain, votes);
+        for (row, y) in rows.enumerate() {
             let mut rows: [&[f32]; 5] = [&[]; 5];
             for dy in -reach..=reach {
-                let len = (CHANNELS - 1) * pitch + task.len + 2 * mask.reach();
+                let len = (CHANNELS - 1) * pitch + width;
                 rows[(reach + dy) as usize] = &self.recent.planes(y + dy)[..len];
             }
             caster.row(
-                row * task.pitch,
-                task.len,
+                row,
                 #[inline(always)]
                 |x| {
                     strongest::<S>(

@@ -26,16 +26,20 @@ pub trait Field: Send + Sync {
 }
 
 pub trait VoteRows {
-    /// Casts the votes of row `y`. The slices hold the columns, padded to whole SIMD vectors.
-    fn vote(&mut self, y: isize, votes: Votes);
+    /// How many rows it takes at a call. In a narrow image, several save much of the time.
+    fn most_rows(&self) -> usize {
+        1
+    }
 
-    /// Casts `len` votes of each of `rows`, one row every `pitch`. In a narrow image, a field that
-    /// does this in one go saves much of its time.
-    fn vote_rows(&mut self, rows: Range<isize>, len: usize, votes: Votes, pitch: usize) {
-        for (y, start) in rows.zip((0..).step_by(pitch)) {
-            let (position, strength) =
-                (&mut votes.position[start..start + len], &mut votes.strength[start..start + len]);
-            self.vote(y, Votes { position, strength });
+    /// Casts the votes of at most [`VoteRows::most_rows`].
+    fn vote(&mut self, rows: Range<isize>, votes: Votes);
+
+    /// Casts the votes of any number of rows.
+    fn vote_all(&mut self, rows: Range<isize>, mut votes: Votes) {
+        let (mut top, step) = (rows.start, self.most_rows() as isize);
+        while top < rows.end {
+            self.vote(top..rows.end.min(top + step), votes.below((top - rows.start) as usize));
+            top += step;
         }
     }
 }

@@ -11,13 +11,16 @@ mod shared;
 mod whole;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::field::{Field, VoteRows};
+use super::vote::{Binning, Votes};
 use super::{Descriptor, FeatureRows, Layout, MAX_BLOCK, MAX_FEATURES, Region};
 use crate::geometry::Size;
 use crate::image::{Source, Tone};
+use crate::simd::padded;
 use crate::{Result, ensure};
 
 /// Adding this to a small float rounds it to a whole number, and adding twice this to an even one.
@@ -71,24 +74,32 @@ struct Voters<'a> {
 }
 
 impl Voters<'_> {
-    /// Takes the next `count` rows, or as many as are left.
-    fn next_rows(&mut self, count: usize) -> Range<isize> {
-        let end = self.rows.end.min(self.rows.start + count as isize);
-        std::mem::replace(&mut self.rows.start, end)..end
+    /// Has the next `count` rows vote, one every `pitch`, or as many as are left. Returns how many.
+    fn vote(
+        &mut self,
+        count: usize,
+        position: &mut [f32],
+        strength: &mut [f32],
+        pitch: usize,
+    ) -> usize {
+        let rows = self.rows.start..self.rows.end.min(self.rows.start + count as isize);
+        self.field
+            .vote_all(rows.clone(), Votes { position, strength, len: padded(self.width), pitch });
+        self.rows.start = rows.end;
+        rows.len()
     }
 }
 
-/// The unnormalised histograms of a field. Feature `cell × bins + bin` is that cell's bin.
-pub struct Histograms {
-    field: Box<dyn Field>,
-    layout: Layout,
+/// A pooling that is ready for the votes of one binning. Feature `cell × bins + bin` is that cell's bin.
+pub struct Pool {
+    pub layout: Layout,
     reach: Size,
     method: Box<dyn Method>,
 }
 
-impl Histograms {
-    pub fn new(field: Box<dyn Field>, pooling: &Pooling) -> Result<Self> {
-        let (&Pooling { block, stride, reach, ref terms }, binning) = (pooling, field.binning());
+impl Pool {
+    pub fn new(pooling: &Pooling, binning: Binning) -> Result<Self> {
+        let Pooling { block, stride, reach, ref terms } = *pooling;
         for side in [block.width, block.height, stride.width, stride.height] {
             ensure!((1..=MAX_BLOCK).contains(&side), "blocks and strides are 1 to {MAX_BLOCK} px");
         }
@@ -102,13 +113,19 @@ impl Histograms {
             true => Box::new(shared::Plan::new(pooling, cells, binning.bins)?),
             false => Box::new(whole::Plan::new(pooling, binning.bins)?),
         };
-        Ok(Self { field, layout: Layout { block, stride, features }, reach, method })
+        Ok(Self { layout: Layout { block, stride, features }, reach, method })
     }
 }
 
-impl Descriptor for Histograms {
+/// The unnormalised histograms of a field, by a pool that was made for its binning.
+pub struct Histograms<'a> {
+    pub field: Box<dyn Field + 'a>,
+    pub pool: Arc<Pool>,
+}
+
+impl Descriptor for Histograms<'_> {
     fn layout(&self) -> Layout {
-        self.layout
+        self.pool.layout
     }
 
     fn tones(&self) -> Vec<Tone> {
@@ -116,11 +133,11 @@ impl Descriptor for Histograms {
     }
 
     fn open<'a>(&'a self, source: &'a dyn Source, region: Region) -> Box<dyn FeatureRows + 'a> {
-        let (Layout { block, stride, .. }, reach) = (self.layout, self.reach);
+        let Pool { layout: Layout { block, stride, .. }, reach, ref method } = *self.pool;
         let width = (region.grid.width - 1) * stride.width + block.width + 2 * reach.width;
         let height = (region.grid.height - 1) * stride.height + block.height + 2 * reach.height;
         let (left, top) = (region.x - reach.width as isize, region.y - reach.height as isize);
         let field = self.field.open(source, left..left + width as isize);
-        self.method.open(Voters { field, width, rows: top..top + height as isize }, region)
+        method.open(Voters { field, width, rows: top..top + height as isize }, region)
     }
 }

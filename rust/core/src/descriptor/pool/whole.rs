@@ -7,10 +7,8 @@ use fearless_simd::f32x4;
 
 use super::{Method, Pooling, ROUNDER, Term, Voters};
 use crate::buffer::Buffer;
-use crate::descriptor::vote::Votes;
 use crate::descriptor::{FeatureRows, Region};
 use crate::geometry::Size;
-use crate::image::rows_at_once;
 use crate::simd::shuffle::{load_columns, precede};
 use crate::simd::*;
 use crate::{Result, compiled, ensure, unrolled, vectorised};
@@ -56,7 +54,7 @@ impl Method for Plan {
         for (tile, starts) in starts[..width].chunks_exact_mut(self.tile.width).enumerate() {
             starts.fill((tile * tile_len) as i32);
         }
-        let rows = rows_at_once(width).min(self.tile.height);
+        let rows = voters.field.most_rows().min(self.tile.height);
         let [position, strength] = [rows * padded(width); 2].map(Buffer::zeroed);
         vectorised!(simd => Box::new(Tally {
             simd,
@@ -107,13 +105,12 @@ impl<S: Simd> FeatureRows for Tally<'_, S> {
 
 impl<S: Simd> Tally<'_, S> {
     fn add_band(&mut self) {
-        let (plan, pitch, len) = (self.plan, self.starts.len(), padded(self.voters.width));
+        let (plan, pitch) = (self.plan, self.starts.len());
         self.sums[..self.tiles * plan.bins * CORNERS].fill(0.0);
         for weights in plan.down.chunks(self.position.len() / pitch) {
-            let rows = self.voters.next_rows(weights.len());
-            let (position, strength) = (&mut *self.position, &mut *self.strength);
-            self.voters.field.vote_rows(rows.clone(), len, Votes { position, strength }, pitch);
-            let weights = &weights[..rows.len()];
+            let rows =
+                self.voters.vote(weights.len(), &mut self.position, &mut self.strength, pitch);
+            let weights = &weights[..rows];
             // With the usual width compiled in, a turn's addresses need no registers.
             match plan.tile.width {
                 8 => compiled!(self.simd => self.add_rows(weights, 8)),

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::buffer::Buffer;
 use crate::descriptor::pool::Voters;
-use crate::descriptor::vote::Votes;
 use crate::geometry::Size;
 use crate::simd::*;
 
@@ -71,10 +70,9 @@ impl<'a> Queue<'a> {
     }
 
     fn vote_band(&mut self) {
-        let (start, len) = (self.held.end * self.tile.width, padded(self.voters.width));
+        let start = self.held.end * self.tile.width;
         let (position, strength) = (&mut self.position[start..], &mut self.strength[start..]);
-        let rows = self.voters.next_rows(self.tile.height);
-        self.voters.field.vote_rows(rows, len, Votes { position, strength }, self.pitch);
+        self.voters.vote(self.tile.height, position, strength, self.pitch);
         self.held.end += self.tiles;
     }
 }
