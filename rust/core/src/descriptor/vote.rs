@@ -4,7 +4,6 @@ use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI, TAU};
 
 use serde::Deserialize;
 
-use crate::simd::math::polynomial;
 use crate::simd::*;
 
 /// atan(t) / t in powers of t², highest first. On ±1 it errs by at most 1.8e-6 radians.
@@ -103,6 +102,7 @@ pub struct Caster<'a, S: Simd> {
     gain: f32,
     /// Bins for each radian.
     scale: f32,
+    arctangent: [Floats<S>; 6],
     votes: Votes<'a>,
     /// The place, x, y and tangent of the vector whose position is still to be found.
     pending: (usize, [Floats<S>; 3]),
@@ -113,7 +113,11 @@ impl<'a, S: Simd> Caster<'a, S> {
     pub fn new(simd: S, binning: Binning, gain: f32, votes: Votes<'a>) -> Self {
         assert!(lanes::<S>() <= votes.position.len());
         let (scale, pending) = (binning.width().recip(), (0, [splat(simd, 0.0); 3]));
-        Self { simd, binning, gain, scale, votes, pending }
+        let mut arctangent = [splat(simd, scale); 6];
+        for (scaled, term) in arctangent.iter_mut().zip(ARCTANGENT) {
+            *scaled *= term;
+        }
+        Self { simd, binning, gain, scale, arctangent, votes, pending }
     }
 
     /// [`Binning::cast`] for one of the rows, which go down from 0.
@@ -139,8 +143,14 @@ impl<'a, S: Simd> Caster<'a, S> {
     #[inline(always)]
     pub fn finish(&mut self) {
         let (simd, scale, (at, [x, y, tangent])) = (self.simd, self.scale, self.pending);
-        let turn = polynomial(simd, tangent * tangent, ARCTANGENT.map(|term| term * scale))
-            .mul_add(tangent, -FRAC_PI_4 * scale);
+        let [a, b, c, d, e, f] = self.arctangent;
+        // In pairs, which makes the chain shorter than Horner's rule does.
+        let (square, fourth) = (tangent * tangent, (tangent * tangent) * (tangent * tangent));
+        let sum = square
+            .mul_add(a, b)
+            .mul_add(fourth, square.mul_add(c, d))
+            .mul_add(fourth, square.mul_add(e, f));
+        let turn = sum.mul_add(tangent, -FRAC_PI_4 * scale);
         let (x, y): (Ints<S>, Ints<S>) = (x.bitcast(), y.bitcast());
         let turn = turn.bitcast::<Ints<S>>() ^ ((x ^ y) & i32::MIN);
         let mut position = turn.bitcast::<Floats<S>>() + (FRAC_PI_2 * scale - self.binning.centre);

@@ -122,7 +122,7 @@ pub fn mul_add_where<S: Simd>(
     // Only AVX-512 can mask the multiply-add itself.
     match S::f32s::LEN {
         16 => mask.select(a.mul_add(b, sum), sum),
-        _ => mask.select(a, splat(a.token(), 0.0)).mul_add(b, sum),
+        _ => (a.bitcast::<Ints<S>>() & mask.to_vector()).bitcast::<Floats<S>>().mul_add(b, sum),
     }
 }
 

@@ -7,8 +7,6 @@ use crate::descriptor::pool::{Pooling, Term};
 use crate::geometry::Size;
 use crate::{Result, ensure};
 
-/// The most partial sums that one sweep makes.
-pub const PARTS: usize = 4;
 /// The most column sums of one tile that wait for the next band. It bounds memory.
 const MAX_WAITING: usize = 1 << 23;
 
@@ -32,12 +30,13 @@ pub struct Plan {
     pub cells: Vec<Vec<Vec<Tap>>>,
 }
 
-/// One trip down a band.
+/// One trip down a band, which sums three parts at a time. The middle place can serve two parts
+/// that share no row, so one sweep does all of R-HOG.
 pub struct Sweep {
-    pub parts: Vec<Part>,
-    /// The rows that count, with their weight in each part. List `n` has rows that part `n` can
-    /// skip, and the last list has the others.
-    pub rows: [Vec<(usize, [f32; PARTS])>; PARTS + 1],
+    /// The first, the two in the middle, and the last. A part comes after the one above it.
+    pub parts: [Option<Part>; 4],
+    /// For each of the middle parts, the rows that count and their three weights.
+    pub rows: [Vec<(usize, [f32; 3])>; 2],
 }
 
 /// A profile's sum as far as the bottom of one of its bands.
@@ -96,7 +95,7 @@ impl Plan {
             waiting,
             slots: slots.map(|bin| bin as f32).collect(),
             features: (0..cells.len() * bins).map(|n| feature(n / bins, n % bins)).collect(),
-            sweeps: parts.chunks(PARTS).map(|parts| Sweep::new(parts, used.height)).collect(),
+            sweeps: sweeps(&parts, used.height),
             cells,
         })
     }
@@ -128,23 +127,23 @@ fn parts<'a>(profiles: &[&'a [f32]], height: usize) -> Vec<(Part, &'a [f32])> {
     parts
 }
 
-impl Sweep {
-    /// The parts that its kernel sums.
-    pub fn width(&self) -> usize {
-        self.parts.len().next_multiple_of(2)
-    }
-
-    fn new(parts: &[(Part, &[f32])], height: usize) -> Self {
-        let mut rows = [const { Vec::new() }; PARTS + 1];
+fn sweeps(mut parts: &[(Part, &[f32])], height: usize) -> Vec<Sweep> {
+    let mut sweeps = Vec::new();
+    while !parts.is_empty() {
+        let weight = |part: usize, row: usize| {
+            *parts.get(part).and_then(|(_, weights)| weights.get(row)).unwrap_or(&0.0)
+        };
+        let are_apart = (0..height).all(|row| weight(1, row) == 0.0 || weight(2, row) == 0.0);
+        let chosen = if are_apart { [0, 1, 2, 3] } else { [0, 1, usize::MAX, 2] };
+        let mut rows = [Vec::new(), Vec::new()];
         for row in 0..height {
-            let weight = |part: usize| parts.get(part)?.1.get(row).copied();
-            let weights: [f32; PARTS] = std::array::from_fn(|part| weight(part).unwrap_or(0.0));
-            if weights != [0.0; PARTS] {
-                let width = parts.len().next_multiple_of(2);
-                let idle = weights[..width].iter().position(|&weight| weight == 0.0);
-                rows[idle.unwrap_or(PARTS)].push((row, weights));
+            let [first, early, late, last] = chosen.map(|part| weight(part, row));
+            if [first, early, late, last] != [0.0; 4] {
+                rows[usize::from(late != 0.0)].push((row, [first, early + late, last]));
             }
         }
-        Self { parts: parts.iter().map(|(part, _)| *part).collect(), rows }
+        sweeps.push(Sweep { parts: chosen.map(|part| Some(parts.get(part)?.0)), rows });
+        parts = parts.get(chosen[3] + 1..).unwrap_or_default();
     }
+    sweeps
 }

@@ -44,14 +44,19 @@ impl Ring {
 }
 
 impl<S: Simd> Straddle<S> {
-    /// `N` vectors, from the place `at` in each slab of the ring's `values`.
+    /// The vector at the place `at` in the slabs of the ring's `values`.
+    ///
+    /// # Safety
+    /// `values` must hold the ring, and `at` must be the place of one of a slab's vectors.
     #[inline(always)]
-    pub fn load<const N: usize>(self, simd: S, values: &[f32], at: usize) -> [Floats<S>; N] {
-        let mut vectors: [_; N] = load_all(simd, values, self.slabs[0] + at);
-        let later: [_; N] = load_all(simd, values, self.slabs[1] + at);
-        for (vector, later) in vectors.iter_mut().zip(later) {
-            *vector = self.slide.apply(*vector, later);
+    pub unsafe fn load(self, simd: S, values: &[f32], at: usize) -> Floats<S> {
+        let [first, second] = self.slabs;
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.slide.apply(
+                load_unchecked(simd, values, first + at),
+                load_unchecked(simd, values, second + at),
+            )
         }
-        vectors
     }
 }

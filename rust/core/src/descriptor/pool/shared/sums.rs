@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::ballots::{Ballots, COLUMNS};
-use super::plan::{PARTS, Plan, Store, Sweep, Tap};
+use super::ballots::{Ballots, COLUMNS, Column};
+use super::plan::{Plan, Store, Sweep, Tap};
 use super::queue::Run;
 use super::ring::{Ring, Straddle};
 use crate::buffer::Buffer;
@@ -11,7 +11,7 @@ use crate::simd::shuffle::follow;
 use crate::simd::*;
 use crate::{compiled, unrolled, with_constant};
 
-/// The most slots that are summed at once.
+/// The most slots that are summed across at once.
 const GROUP: usize = 10;
 
 pub struct Sums<'a, S: Simd> {
@@ -57,7 +57,7 @@ impl<'a, S: Simd> Sums<'a, S> {
         let mut passes = Vec::new();
         for sweep in &plan.sweeps {
             // Every sum stays in a register, with room left for a ballot and its weights.
-            let most = GROUP.min(if registers(simd) == 32 { 20 } else { 12 } / sweep.width());
+            let most = if registers(simd) == 32 { 5 } else { 3 };
             for (parity, slots) in plan.parities().into_iter().enumerate() {
                 passes.extend(groups(slots, most).map(|(slot, count)| Pass {
                     sweep,
@@ -95,11 +95,7 @@ impl<'a, S: Simd> Sums<'a, S> {
             self.ballots.deal(run, first);
             for index in 0..self.passes.len() {
                 let pass = self.passes[index];
-                with_constant!(P in [2 4] = pass.sweep.width() => {
-                    with_constant!(N in [1 2 3 4 5 6 7 8 9 10] = pass.count => if const { N * P <= 20 } {
-                        compiled!(simd => self.down::<P, N>(pass, places, first))
-                    })
-                });
+                with_constant!(N in [1 2 3 4 5] = pass.count => compiled!(simd => self.down::<N>(pass, places, first)));
             }
         }
         for (slot, count) in groups(0..plan.slots.len(), GROUP) {
@@ -108,52 +104,38 @@ impl<'a, S: Simd> Sums<'a, S> {
         self.runs += 1;
     }
 
-    /// Sums `N` slots under the sweep's `P` parts, in each column that is dealt.
+    /// Sums `N` slots under each of the sweep's parts, in each column that is dealt.
     #[inline(always)]
-    fn down<const P: usize, const N: usize>(
-        &mut self,
-        pass: Pass,
-        places: Places<S>,
-        first: usize,
-    ) {
+    fn down<const N: usize>(&mut self, pass: Pass, places: Places<S>, first: usize) {
         let (simd, n, slots) = (self.simd, lanes::<S>(), &self.plan.slots);
         let (width, columns, done) = (self.plan.used.width, &mut *self.columns, self.waiting.len());
-        let bins: [f32; N] = *slots[pass.slot..].first_chunk().expect("a pass has these slots");
+        let bins: &[f32; N] = slots[pass.slot..].first_chunk().expect("a pass has these slots");
         let (column_len, part_len) = (slots.len() * n, width * slots.len() * n);
-        let parts: [_; P] = std::array::from_fn(|index| {
-            let part = pass.sweep.parts.get(index)?;
-            let into = match part.into {
-                Store::Waiting(part) => places.here + part * part_len,
-                Store::Profile(profile) => done + profile * part_len,
-            };
-            Some((part.above.map(|part| part * part_len), into))
-        });
-        let rows = pass.sweep.rows.each_ref().map(|rows| &rows[..]);
+        let [early_rows, late_rows] = pass.sweep.rows.each_ref().map(|rows| &rows[..]);
         for (column, ballots) in (first..width).zip(self.ballots.columns(pass.parity)) {
-            let mut sums = [[splat(simd, 0.0); N]; P];
-            unrolled!(idle in [0 1 2 3 4] {
-                if idle < P || idle == PARTS {
-                    for &(row, weights) in rows[idle] {
-                        let [bin, share] = ballots.row(simd, row);
-                        for slot in 0..N {
-                            let is_named = bin.simd_eq(bins[slot]);
-                            for part in (0..P).filter(|&part| part != idle) {
-                                sums[part][slot] = mul_add_where::<S>(is_named, share, weights[part], sums[part][slot]);
-                            }
-                        }
-                    }
-                }
-            });
+            let zeros = [splat(simd, 0.0); N];
+            let [top, early, bottom] = add_rows(simd, ballots, early_rows, bins, [zeros; 3]);
+            let [top, late, bottom] =
+                add_rows(simd, ballots, late_rows, bins, [top, zeros, bottom]);
             let at = column * column_len + pass.slot * n;
             unrolled!(index in [0 1 2 3] {
-                if let (Some(&(mut sums)), Some(&Some((above, into)))) = (sums.get(index), parts.get(index)) {
-                    if let Some(above) = above {
-                        let upper = places.above.load::<N>(simd, columns, above + at);
-                        for (sum, upper) in sums.iter_mut().zip(upper) {
-                            *sum += upper;
+                if let Some(part) = pass.sweep.parts[index] {
+                    let mut sums = [top, early, late, bottom][index];
+                    let into = match part.into {
+                        Store::Waiting(part) => places.here + part * part_len,
+                        Store::Profile(profile) => done + profile * part_len,
+                    };
+                    // SAFETY: `new` made room for every slot of every column of each part and profile.
+                    unsafe {
+                        for (slot, sum) in sums.iter_mut().enumerate() {
+                            if let Some(above) = part.above {
+                                *sum += places.above.load(simd, columns, above * part_len + at + slot * n);
+                            }
+                        }
+                        for (slot, sum) in sums.into_iter().enumerate() {
+                            store_unchecked(sum, columns, into + at + slot * n);
                         }
                     }
-                    store_all(sums, columns, into + at);
                 }
             });
         }
@@ -192,16 +174,40 @@ impl<'a, S: Simd> Sums<'a, S> {
     #[inline(always)]
     pub fn write_blocks(&self, tile: usize, out: &mut [f32], pitch: usize) {
         let (simd, n, blocks) = (self.simd, lanes::<S>(), &*self.blocks);
-        let (tiles, mut at) = (self.finished.straddle(simd, tile, 0), 0);
-        for &(slot, wrapped) in &self.plan.features {
-            let [mut sum] = tiles.load(simd, blocks, slot * n);
-            if let Some(slot) = wrapped {
-                sum += tiles.load::<1>(simd, blocks, slot * n)[0];
+        let tiles = self.finished.straddle(simd, tile, 0);
+        assert!((self.plan.features.len() - 1) * pitch + n <= out.len());
+        for (feature, &(slot, wrapped)) in self.plan.features.iter().enumerate() {
+            // SAFETY: a slab holds every slot of every cell, and the assertion covers the last feature.
+            unsafe {
+                let mut sum = tiles.load(simd, blocks, slot * n);
+                if let Some(slot) = wrapped {
+                    sum += tiles.load(simd, blocks, slot * n);
+                }
+                store_unchecked(sum, out, feature * pitch);
             }
-            store(sum, out, at);
-            at += pitch;
         }
     }
+}
+
+/// Adds a column's ballots for `bins` to three parts' sums.
+#[inline(always)]
+fn add_rows<S: Simd, const N: usize>(
+    simd: S,
+    ballots: Column,
+    rows: &[(usize, [f32; 3])],
+    bins: &[f32; N],
+    mut parts: [[Floats<S>; N]; 3],
+) -> [[Floats<S>; N]; 3] {
+    for &(row, weights) in rows {
+        let [bin, share] = ballots.row(simd, row);
+        for slot in 0..N {
+            let is_named = bin.simd_eq(bins[slot]);
+            for (sums, weight) in parts.iter_mut().zip(weights) {
+                sums[slot] = mul_add_where::<S>(is_named, share, weight, sums[slot]);
+            }
+        }
+    }
+    parts
 }
 
 /// Cuts slots into even groups of at most `most`, each given by its start and length.
