@@ -74,6 +74,7 @@ pub(super) fn describe_rows(
         if is_long && job.check().is_err() {
             return;
         }
+        prefetch_all(out);
         rows.next(&mut planar);
         Planar { values: &planar, pitch: region.pitch() }.interleave(
             0..region.grid.width,

@@ -1,12 +1,11 @@
 //! Block normalisation (thesis 4.3.4).
 
-use fearless_simd::{f32x8, f32x16};
 use serde::Deserialize;
 
 use super::{Descriptor, FeatureRows, Layout, Region};
 use crate::image::{Source, Tone};
 use crate::simd::*;
-use crate::vectorised;
+use crate::{unrolled, vectorised};
 
 /// One step of a normalisation. L2-Hys is an L2 step with a clip, then one without.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -55,40 +54,53 @@ impl FeatureRows for NormalisedRows<'_> {
     fn next(&mut self, out: &mut [f32]) {
         self.inner.next(out);
         let (blocks, pitch) = (self.region.grid.width, self.region.pitch());
-        for step in self.steps {
-            // Sixteen lanes keep more sums in flight, unless half of them would be empty.
-            vectorised!(simd => match blocks {
-                ..=8 => step.apply::<_, f32x8<_>>(simd, out, blocks, pitch),
-                _ => step.apply::<_, f32x16<_>>(simd, out, blocks, pitch),
-            });
-        }
+        vectorised!(simd => for step in self.steps {
+            step.apply(simd, out, blocks, pitch);
+        });
     }
 }
 
 impl Norm {
     #[inline(always)]
-    fn apply<S: Simd, V: SimdFloat<S, Element = f32>>(
-        self,
-        simd: S,
-        row: &mut [f32],
-        blocks: usize,
-        pitch: usize,
-    ) {
-        let load = |plane: &[f32], x: usize| V::from_slice(simd, &plane[x..x + V::LEN]);
-        for x in (0..blocks).step_by(V::LEN) {
-            // Two sums, swapped at every feature, halve the chain of dependent additions.
-            let mut sums = [V::splat(simd, 0.0); 2];
-            for plane in row.chunks_exact(pitch) {
-                let value = load(plane, x);
-                sums = match self {
-                    Self::L1 { .. } => [sums[1], sums[0] + value.abs()],
-                    Self::L2 { .. } => [sums[1], value.mul_add(value, sums[0])],
-                };
-            }
-            let scale = self.scale(sums[0] + sums[1]);
-            for plane in row.chunks_exact_mut(pitch) {
-                store(self.shape(load(plane, x) * scale), plane, x);
-            }
+    fn apply<S: Simd>(self, simd: S, row: &mut [f32], blocks: usize, pitch: usize) {
+        // Each arm is compiled with its kind of step as a constant.
+        match self {
+            step @ Self::L1 { .. } => step.apply_as_is(simd, row, blocks, pitch),
+            step @ Self::L2 { clip: None, .. } => step.apply_as_is(simd, row, blocks, pitch),
+            step @ Self::L2 { clip: Some(_), .. } => step.apply_as_is(simd, row, blocks, pitch),
+        }
+    }
+
+    #[inline(always)]
+    fn apply_as_is<S: Simd>(self, simd: S, row: &mut [f32], blocks: usize, pitch: usize) {
+        let features = row.len() / pitch;
+        assert!(padded(blocks) <= pitch);
+        for x in (0..blocks).step_by(lanes::<S>()) {
+            // Four sums shorten the chain of dependent additions.
+            let mut sums = [splat(simd, 0.0); 4];
+            in_fours(
+                features,
+                #[inline(always)]
+                |feature, place| {
+                    // SAFETY: the row holds each feature's plane, and by the assertion a vector at `x`.
+                    let value: Floats<S> =
+                        unsafe { load_unchecked(simd, row, feature * pitch + x) };
+                    sums[place] = match self {
+                        Self::L1 { .. } => sums[place] + value.abs(),
+                        Self::L2 { .. } => value.mul_add(value, sums[place]),
+                    };
+                },
+            );
+            let scale = self.scale((sums[0] + sums[1]) + (sums[2] + sums[3]));
+            // SAFETY: as above.
+            in_fours(
+                features,
+                #[inline(always)]
+                |feature, _| unsafe {
+                    let value: Floats<S> = load_unchecked(simd, row, feature * pitch + x);
+                    store_unchecked(self.shape(value * scale), row, feature * pitch + x);
+                },
+            );
         }
     }
 
@@ -110,5 +122,16 @@ impl Norm {
             Self::L2 { clip: Some(clip), .. } => value.min(clip),
             _ => value,
         }
+    }
+}
+
+/// Visits each number below `count`, with its place in a group of four that is unrolled.
+#[inline(always)]
+fn in_fours(count: usize, mut visit: impl FnMut(usize, usize)) {
+    for group in 0..count / 4 {
+        unrolled!(place in [0 1 2 3] { visit(4 * group + place, place) });
+    }
+    for index in count / 4 * 4..count {
+        visit(index, 0);
     }
 }

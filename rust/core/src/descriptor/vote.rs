@@ -89,13 +89,13 @@ impl Binning {
         vector: impl Fn(usize) -> [Floats<S>; 3],
     ) {
         let mut caster = Caster::new(simd, self, gain, votes);
-        caster.row(0, vector);
+        caster.row(vector);
         caster.finish();
     }
 }
 
-/// Casts rows of votes, finishing each vector while it starts the next. The processor can look
-/// only so far along a chain of dependent steps; cut in two, both halves always have work ready.
+/// Casts rows of votes, with three vectors under way at once. The processor can look only so far
+/// along a chain of dependent steps; cut in three and staggered, it always has work ready.
 pub struct Caster<'a, S: Simd> {
     simd: S,
     binning: Binning,
@@ -104,62 +104,101 @@ pub struct Caster<'a, S: Simd> {
     scale: f32,
     arctangent: [Floats<S>; 6],
     votes: Votes<'a>,
-    /// The place, x, y and tangent of the vector whose position is still to be found.
-    pending: (usize, [Floats<S>; 3]),
+    rows: usize,
+    /// A vector's place with its x, y and squared length.
+    given: (usize, [Floats<S>; 3]),
+    measured: (usize, Measured<S>),
+}
+
+#[derive(Clone, Copy)]
+struct Measured<S: Simd> {
+    length: Floats<S>,
+    /// Of the angle from the quadrant's diagonal: within ±1, so no octants are needed.
+    tangent: Floats<S>,
+    /// The top bit tells whether the signs differ, and the others whether the far half turn is meant.
+    quadrant: Ints<S>,
 }
 
 impl<'a, S: Simd> Caster<'a, S> {
     #[inline(always)]
     pub fn new(simd: S, binning: Binning, gain: f32, votes: Votes<'a>) -> Self {
-        assert!(lanes::<S>() <= votes.position.len());
-        let (scale, pending) = (binning.width().recip(), (0, [splat(simd, 0.0); 3]));
+        assert!(lanes::<S>() <= votes.position.len().min(votes.strength.len()));
+        let (scale, zero) = (binning.width().recip(), splat(simd, 0.0));
         let mut arctangent = [splat(simd, scale); 6];
         for (scaled, term) in arctangent.iter_mut().zip(ARCTANGENT) {
             *scaled *= term;
         }
-        Self { simd, binning, gain, scale, arctangent, votes, pending }
+        // Until the stages fill, they write zeros' votes where the first real ones will go.
+        let measured = (0, Measured { length: zero, tangent: zero, quadrant: zero.bitcast() });
+        Self {
+            simd,
+            binning,
+            gain,
+            scale,
+            arctangent,
+            votes,
+            rows: 0,
+            given: (0, [zero; 3]),
+            measured,
+        }
     }
 
-    /// [`Binning::cast`] for one of the rows, which go down from 0.
+    /// [`Binning::cast`] for the next row.
     #[inline(always)]
-    pub fn row(&mut self, row: usize, vector: impl Fn(usize) -> [Floats<S>; 3]) {
-        let (start, len) = (row * self.votes.pitch, self.votes.len);
+    pub fn row(&mut self, vector: impl Fn(usize) -> [Floats<S>; 3]) {
+        let (start, len) = (self.rows * self.votes.pitch, self.votes.len);
         assert!(start + len <= self.votes.position.len().min(self.votes.strength.len()));
         for at in (0..len / lanes::<S>()).map(|index| index * lanes::<S>()) {
-            let [x, y, energy] = vector(at);
-            // SAFETY: the assertion covers the row's whole vectors.
-            unsafe { store_unchecked(energy.sqrt() * self.gain, self.votes.strength, start + at) };
-            // Of the angle from the quadrant's diagonal: within ±1, so no octants are needed.
-            let tangent = (y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30);
-            self.finish();
-            self.pending = (start + at, [x, y, tangent]);
+            let measured = self.measure();
+            self.given = (start + at, vector(at));
+            self.write();
+            self.measured = measured;
         }
+        self.rows += 1;
+    }
+
+    /// Completes the last vectors.
+    #[inline(always)]
+    pub fn finish(mut self) {
+        self.write();
+        self.measured = self.measure();
+        self.write();
         if self.binning.strength != Strength::Magnitude {
-            self.binning.strength.apply(self.simd, &mut self.votes.strength[start..start + len]);
+            for row in 0..self.rows {
+                self.binning.strength.apply(self.simd, self.votes.row(row).1);
+            }
         }
     }
 
-    /// Completes the last vector.
     #[inline(always)]
-    pub fn finish(&mut self) {
-        let (simd, scale, (at, [x, y, tangent])) = (self.simd, self.scale, self.pending);
-        let [a, b, c, d, e, f] = self.arctangent;
-        // In pairs, which makes the chain shorter than Horner's rule does.
-        let (square, fourth) = (tangent * tangent, (tangent * tangent) * (tangent * tangent));
-        let sum = square
-            .mul_add(a, b)
-            .mul_add(fourth, square.mul_add(c, d))
-            .mul_add(fourth, square.mul_add(e, f));
-        let turn = sum.mul_add(tangent, -FRAC_PI_4 * scale);
+    fn measure(&self) -> (usize, Measured<S>) {
+        let (at, [x, y, energy]) = self.given;
+        let tangent = (y.abs() - x.abs()) / (y.abs() + x.abs()).max(1e-30);
         let (x, y): (Ints<S>, Ints<S>) = (x.bitcast(), y.bitcast());
-        let turn = turn.bitcast::<Ints<S>>() ^ ((x ^ y) & i32::MIN);
+        let quadrant = if self.binning.signed { (x & i32::MIN) ^ (y >> 31) } else { x ^ y };
+        (at, Measured { length: energy.sqrt(), tangent, quadrant })
+    }
+
+    #[inline(always)]
+    fn write(&mut self) {
+        let (scale, (at, Measured { length, tangent, quadrant })) = (self.scale, self.measured);
+        let (square, mut sum) = (tangent * tangent, self.arctangent[0]);
+        for &term in &self.arctangent[1..] {
+            sum = sum.mul_add(square, term);
+        }
+        let turn =
+            sum.mul_add(tangent, -FRAC_PI_4 * scale).bitcast::<Ints<S>>() ^ (quadrant & i32::MIN);
         let mut position = turn.bitcast::<Floats<S>>() + (FRAC_PI_2 * scale - self.binning.centre);
         if self.binning.signed {
-            let half_turn = splat(simd, PI * scale).bitcast::<Ints<S>>() & (y >> 31);
-            position += half_turn.bitcast::<Floats<S>>();
+            let is_far = (quadrant << 31) >> 31;
+            position +=
+                (splat(self.simd, PI * scale).bitcast::<Ints<S>>() & is_far).bitcast::<Floats<S>>();
         }
-        // SAFETY: `new` or `row` checked the pending vector's place.
-        unsafe { store_unchecked(position, self.votes.position, at) };
+        // SAFETY: `new` or `row` checked the vector's place.
+        unsafe {
+            store_unchecked(position, self.votes.position, at);
+            store_unchecked(length * self.gain, self.votes.strength, at);
+        }
     }
 }
 

@@ -94,7 +94,9 @@ impl Rows for ExtendedRows<'_> {
         let Some(scratch) = &mut self.scratch else {
             image.read(rows, self.needed.clone(), tone, &mut out[place..], pitch);
             for &(to, column) in &self.outside {
-                out.chunks_mut(pitch).for_each(|plane| plane[to] = plane[place + column - first]);
+                let from = place + column - first;
+                assert!(to.max(from) < pitch);
+                out.chunks_exact_mut(pitch).for_each(|plane| plane[to] = plane[from]);
             }
             return;
         };

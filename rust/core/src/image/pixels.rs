@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::rows_at_once;
 use super::tone::{Colour, Gamma, Tone};
 use crate::geometry::Size;
+use crate::simd::math::byte_root;
 use crate::simd::shuffle::from_blocks;
 use crate::simd::*;
 use crate::{Result, ensure, vectorised, with_constant};
@@ -155,7 +156,7 @@ impl<'a> Packed<'a> {
         let Self { part: part @ Part { tone, pitch, .. }, step, offsets, .. } = self;
         let len = part.len.next_multiple_of(lanes::<S>());
         let is_done = ROOT || tone.keeps(CHANNELS) && tone.gamma == Gamma::None;
-        let ahead = 2 * rows_at_once(len) as isize * part.image.strides[0];
+        let ahead = 2 * rows_at_once(CHANNELS * len) as isize * part.image.strides[0];
         let pixels = Ints::<S>::from_fn(
             simd,
             #[inline(always)]
@@ -183,7 +184,7 @@ impl<'a> Packed<'a> {
                             bytes.swizzle_dyn_within_blocks((pixels + offset as i32).to_bytes());
                         let values: Floats<S> = (picked.bitcast::<Ints<S>>() & 0xff).to_float();
                         store_unchecked(
-                            if ROOT { values.sqrt() } else { values },
+                            if ROOT { byte_root(simd, values, channel) } else { values },
                             out,
                             channel * pitch + x,
                         );

@@ -72,12 +72,12 @@ impl<Down: Fn(isize) -> Tap> Rows for Resampler<'_, Down> {
 
 /// What happens to resampled pixels before they are stored.
 pub trait Finish: Copy {
-    fn apply<S: Simd>(self, simd: S, pixels: Floats<S>) -> Floats<S>;
+    fn apply<S: Simd>(self, simd: S, pixels: Floats<S>, channel: usize) -> Floats<S>;
 }
 
 impl Finish for () {
     #[inline(always)]
-    fn apply<S: Simd>(self, _: S, pixels: Floats<S>) -> Floats<S> {
+    fn apply<S: Simd>(self, _: S, pixels: Floats<S>, _: usize) -> Floats<S> {
         pixels
     }
 }
@@ -159,14 +159,15 @@ impl<'a> Across<'a> {
                 let (top, step): (Floats<S>, Floats<S>) =
                     (top.to_float(), (bottom - top).to_float());
                 let blended = step.mul_add(tap.fraction * unit, top * unit);
-                let before = finish.apply(simd, std::mem::replace(&mut pending[channel], blended));
+                let before =
+                    finish.apply(simd, std::mem::replace(&mut pending[channel], blended), channel);
                 // SAFETY: the assertion above covers the last vector of the last channel.
                 unsafe { store_unchecked(before, out, channel * pitch + pending_at) };
             }
             pending_at = index * n;
         }
         for (channel, last) in pending.into_iter().enumerate() {
-            store(finish.apply(simd, last), out, channel * pitch + pending_at);
+            store(finish.apply(simd, last, channel), out, channel * pitch + pending_at);
         }
     }
 }

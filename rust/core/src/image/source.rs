@@ -9,10 +9,10 @@ use crate::simd::pitch;
 
 pub const MAX_CHANNELS: usize = 3;
 
-/// How many rows of `width` pixels to work on in one go: enough to spread the cost of each loop's
+/// How many rows of `width` samples to work on in one go: enough to spread the cost of each loop's
 /// start, while they still fit the first cache.
 pub fn rows_at_once(width: usize) -> usize {
-    (1024 / width.max(1)).clamp(1, 8)
+    (3072 / width.max(1)).clamp(1, 8)
 }
 
 pub trait Source: Sync {

@@ -34,10 +34,39 @@ pub fn ln<S: Simd>(simd: S, x: Floats<S>) -> Floats<S> {
     exponent.to_float::<Floats<S>>().mul_add(LN_2, ratio * series)
 }
 
+/// The square roots of whole numbers below 256, to the last bit, in a row's `channel`.
+///
+/// The divider is slow. On AVX-512 all channels but the first leave it alone: there one Newton step
+/// from the estimate, whose bits the instruction set fixes, rounds each of these roots correctly.
+#[inline(always)]
+pub fn byte_root<S: Simd>(_simd: S, x: Floats<S>, _channel: usize) -> Floats<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = _simd.level().as_avx512().filter(|_| _channel > 0) {
+        use std::arch::x86_64::*;
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn estimate(avx512: Avx512, x: __m512) -> [f32; 16] {
+                bytemuck::cast(_mm512_rsqrt14_ps(x))
+            }
+        );
+        let inverse = Floats::<S>::from_slice(_simd, &estimate(avx512, raw(x + 1e-30)));
+        let root = x * inverse;
+        return (-root).mul_add(root, x).mul_add(inverse * 0.5, root);
+    }
+    x.sqrt()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::vectorised;
+
+    #[test]
+    fn roots_of_bytes_are_exact() {
+        for x in (0..=255u8).map(f32::from) {
+            assert_eq!(vectorised!(simd => byte_root(simd, splat(simd, x), 1)[0]), x.sqrt());
+        }
+    }
 
     #[test]
     fn exp_and_ln_match_the_standard_library() {

@@ -176,6 +176,13 @@ pub unsafe fn store_unchecked<S: Simd, V: SimdBase<S>>(
     vector.store_slice(unsafe { values.get_unchecked_mut(at..at + V::LEN) });
 }
 
+/// A vector as the instruction set's own type, which must be of its size.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn raw<S: Simd, V: SimdBase<S, Element: bytemuck::Pod>, T: bytemuck::Pod>(vector: V) -> T {
+    bytemuck::pod_read_unaligned(bytemuck::cast_slice(vector.as_slice()))
+}
+
 /// The lanes that are set in a mask's bits, lowest first.
 #[inline(always)]
 pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
@@ -195,4 +202,14 @@ pub fn prefetch<T>(values: &[T], at: isize) {
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
     };
+}
+
+/// Asks for all of a short slice, or the start of a long one.
+#[inline]
+pub fn prefetch_all<T>(values: &[T]) {
+    const LINE: usize = 64;
+    const MOST: usize = 256 * LINE;
+    for byte in (0..size_of_val(values).min(MOST)).step_by(LINE) {
+        prefetch(values, (byte / size_of::<T>()) as isize);
+    }
 }

@@ -70,13 +70,6 @@ impl<S: Simd> Slide<S> {
     }
 }
 
-/// A vector as the instruction set's own type, which must be of its size.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn raw<S: Simd, V: SimdBase<S, Element: bytemuck::Pod>, T: bytemuck::Pod>(vector: V) -> T {
-    bytemuck::pod_read_unaligned(bytemuck::cast_slice(vector.as_slice()))
-}
-
 /// A vector made of the 128-bit blocks that `block` gives by their numbers.
 #[inline(always)]
 pub fn from_blocks<S: Simd, V: SimdBase<S>>(simd: S, block: impl Fn(usize) -> V::Block) -> V {

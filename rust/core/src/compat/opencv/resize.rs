@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::geometry::Size;
 use crate::image::{Border, Finish, Gamma, Octave, Resampler, Rows, Source, Tap, Tone};
+use crate::simd::math::byte_root;
 use crate::simd::*;
 
 /// An octave of plain 8-bit pixels, stretched to `size` and reflected at the edges.
@@ -57,8 +58,8 @@ struct Rounded<const ROOT: bool>;
 
 impl<const ROOT: bool> Finish for Rounded<ROOT> {
     #[inline(always)]
-    fn apply<S: Simd>(self, _: S, pixels: Floats<S>) -> Floats<S> {
+    fn apply<S: Simd>(self, simd: S, pixels: Floats<S>, channel: usize) -> Floats<S> {
         let whole: Floats<S> = (pixels + 0.5).to_int::<Ints<S>>().to_float();
-        if ROOT { whole.sqrt() } else { whole }
+        if ROOT { byte_root(simd, whole, channel) } else { whole }
     }
 }

@@ -60,7 +60,7 @@ pub struct Ballots<'a> {
 
 impl Ballots<'_> {
     fn rows<R: Real>(&self, columns: Range<usize>) -> Box<dyn VoteRows + '_> {
-        let most_rows = rows_at_once(columns.len()).max(4);
+        let most_rows = rows_at_once(self.raw.channels * columns.len()).max(4);
         let gradients = Gradients::<R>::new(self.raw, columns.clone(), most_rows);
         Box::new(BallotRows {
             ballots: self,
@@ -134,11 +134,10 @@ impl<R: Real> BallotRows<'_, R> {
     #[inline(always)]
     fn cast<S: Simd, const COUNT: usize>(&self, simd: S, rows: usize, votes: Votes) {
         let &Bins { binning, stand_ins, .. } = self.ballots.bins;
-        let mut caster = Caster::new(simd, binning, 1.0, votes);
+        let mut caster = Caster::new(simd, Binning { signed: false, ..binning }, 1.0, votes);
         for row in 0..rows {
             let [xs, ys] = self.gradients.from(row * self.gradients.pitch);
             caster.row(
-                row,
                 #[inline(always)]
                 |at| {
                     let (dx, dy) = (R::load_singles(simd, xs, at), R::load_singles(simd, ys, at));

@@ -89,7 +89,7 @@ impl Field for Gradient {
         let reach = self.mask.reach();
         let wider = columns.start - reach as isize..columns.end + reach as isize;
         let rows = open_smoothed(source, self.tone, wider.clone(), &self.smoothing);
-        let most_rows = rows_at_once(columns.len());
+        let most_rows = rows_at_once(rows.channels() * columns.len());
         Box::new(GradientRows {
             field: self,
             gain: self.mask.gain() / self.tone.white(),
@@ -123,34 +123,41 @@ impl VoteRows for GradientRows<'_> {
 impl GradientRows<'_> {
     fn differentiate<const CHANNELS: usize>(&self, rows: Range<isize>, votes: Votes) {
         macro_rules! compiled_for {
-            ($($mask:path),+) => {
-                match self.field.mask {
-                    $($mask => vectorised!(simd => self.cast::<_, CHANNELS>(simd, $mask, rows, votes)),)+
+            ($($pattern:pat => $settings:expr),+) => {
+                match (self.field.mask, self.field.binning.signed) {
+                    $($pattern => vectorised!(simd => self.cast::<_, CHANNELS>(simd, $settings, rows, votes)),)+
                 }
             };
         }
-        compiled_for!(Mask::Centred, Mask::Uncentred, Mask::Cubic, Mask::Diagonal, Mask::Sobel)
+        compiled_for! {
+            (Mask::Centred, false) => (Mask::Centred, false),
+            (Mask::Centred, true) => (Mask::Centred, true),
+            (Mask::Uncentred, signed) => (Mask::Uncentred, signed),
+            (Mask::Cubic, signed) => (Mask::Cubic, signed),
+            (Mask::Diagonal, signed) => (Mask::Diagonal, signed),
+            (Mask::Sobel, signed) => (Mask::Sobel, signed)
+        }
     }
 
     #[inline(always)]
     fn cast<S: Simd, const CHANNELS: usize>(
         &self,
         simd: S,
-        mask: Mask,
+        (mask, signed): (Mask, bool),
         rows: Range<isize>,
         votes: Votes,
     ) {
         let (reach, pitch) = (mask.reach() as isize, self.pitch);
         let width = votes.len + 2 * mask.reach();
-        let mut caster = Caster::new(simd, self.field.binning, self.gain, votes);
-        for (row, y) in rows.enumerate() {
+        let mut caster =
+            Caster::new(simd, Binning { signed, ..self.field.binning }, self.gain, votes);
+        for y in rows {
             let mut rows: [&[f32]; 5] = [&[]; 5];
             for dy in -reach..=reach {
                 let len = (CHANNELS - 1) * pitch + width;
                 rows[(reach + dy) as usize] = &self.recent.planes(y + dy)[..len];
             }
             caster.row(
-                row,
                 #[inline(always)]
                 |x| {
                     strongest::<S>(
