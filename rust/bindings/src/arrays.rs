@@ -134,17 +134,17 @@ pub fn xyxy(py: Python<'_>, rects: impl IntoIterator<Item = Rect>) -> Bound<'_, 
 
 /// A new array, all of which `write` fills on the pool. NumPy allocates it, so that one too large
 /// raises MemoryError.
-pub fn fill<'py, const N: usize>(
+pub fn fill<'py, T: Element, const N: usize>(
     py: Python<'py>,
     shape: [usize; N],
-    write: impl FnOnce(&Job, &mut [f32]) -> hogscan_core::Result<()> + Send,
-) -> PyResult<Bound<'py, PyArray<f32, Dim<[usize; N]>>>>
+    write: impl FnOnce(&Job, &mut [T]) -> hogscan_core::Result<()> + Send,
+) -> PyResult<Bound<'py, PyArray<T, Dim<[usize; N]>>>>
 where
     Dim<[usize; N]>: Dimension,
 {
     static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let array = EMPTY.import(py, "numpy", "empty")?.call1((shape, numpy::dtype::<f32>(py)))?;
-    let array = array.cast_into::<PyArray<f32, Dim<[usize; N]>>>()?;
+    let array = EMPTY.import(py, "numpy", "empty")?.call1((shape, numpy::dtype::<T>(py)))?;
+    let array = array.cast_into::<PyArray<T, Dim<[usize; N]>>>()?;
     let mut values = array.readwrite();
     let values = values.as_slice_mut()?;
     run(py, |job| write(job, values))?;

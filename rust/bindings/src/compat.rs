@@ -20,7 +20,7 @@ type Pair = (usize, usize);
 /// Windows as x, y, width and height, and their scores.
 type Windows<'py> = (Bound<'py, PyArray2<i32>>, Bound<'py, PyArray1<f64>>);
 /// Blocks, and the rows and columns of any pixels that could not vote.
-type Blocks<'py> = (Bound<'py, PyArray3<f32>>, Option<Bound<'py, PyArray2<usize>>>);
+type Blocks<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyArray2<usize>>>);
 
 #[pyclass(frozen, module = "hogscan._core.compat")]
 pub struct OpenCv {
@@ -164,13 +164,12 @@ impl Skimage {
     }
 
     /// The blocks of a contiguous H×W or H×W×C array, and the pixels that could not vote.
-    /// If `double`, the blocks are to be viewed as float64.
+    /// They are float32 for float32 pixels, and otherwise float64.
     fn describe<'py>(
         &self,
         py: Python<'py>,
         pixels: Pixels<'py>,
         root: bool,
-        double: bool,
     ) -> PyResult<Blocks<'py>> {
         let (samples, shape @ [height, width, channels]) = pixels.packed()?;
         let (size, layout) = (Size::new(width, height), self.0.layout);
@@ -180,15 +179,17 @@ impl Skimage {
                 "an array of shape {shape:?} holds no block"
             )));
         }
-        let mut cells = run(py, |job| self.0.cells(job, Raw { samples, size, channels, root }))?;
+        let raw = Raw { samples, size, channels, root };
+        let mut cells = run(py, |job| self.0.cells(job, raw))?;
         let angles = angles(py, &cells.withheld)?;
         let spoilt = Some(std::mem::take(&mut cells.withheld.spoilt)).filter(|all| !all.is_empty());
-        let floats = layout.features * (1 + usize::from(double));
-        let blocks = fill(py, [grid.height, grid.width, floats], |job, out| {
-            let start = out.len() - grid.area() * layout.features;
-            self.0.blocks(job, cells, &angles, &mut out[start..])?;
-            if double { skimage::widen(job, out) } else { Ok(()) }
-        })?;
+        let shape = [grid.height, grid.width, layout.features];
+        let blocks = match raw.is_single() {
+            true => fill::<f32, _>(py, shape, |job, out| self.0.blocks(job, cells, &angles, out))?
+                .into_any(),
+            false => fill::<f64, _>(py, shape, |job, out| self.0.blocks(job, cells, &angles, out))?
+                .into_any(),
+        };
         Ok((blocks, spoilt.map(|pixels| Array2::from(pixels).into_pyarray(py))))
     }
 }

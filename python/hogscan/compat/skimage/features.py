@@ -96,10 +96,7 @@ def _describe(
     block: tuple[int, int],
     norm: str,
 ) -> NDArray[Any]:
-    double = samples.dtype.char != "f"
-    dtype: Any = np.float64 if double else np.float32
-    memory, spoilt = _compiled(bins, cell, block, norm, 1.0).describe(samples, root, double)
-    blocks: NDArray[Any] = memory.view(dtype)
+    blocks, spoilt = _compiled(bins, cell, block, norm, 1.0).describe(samples, root)
     if spoilt is None:
         return blocks
     # Some gradients are not finite, or too long. Scaling by a power of two changes no decision.
@@ -107,8 +104,8 @@ def _describe(
     peak = np.abs(samples[np.isfinite(samples)]).max(initial=0)
     if (gain := 2.0 ** (_LARGEST_EXPONENT - math.frexp(peak)[1])) < 1:
         descriptor = _compiled(bins, cell, block, norm, gain)
-        memory, spoilt = descriptor.describe(samples * gain, False, double)
-        blocks = memory.view(dtype) / (gain if norm == "none" else 1)
+        blocks, spoilt = descriptor.describe(samples * gain, False)
+        blocks /= gain if norm == "none" else 1
     if spoilt is not None:
         cells = np.zeros(np.add(blocks.shape[:2], block) - 1, bool)
         cells[tuple((spoilt // np.array(cell, np.uintp)).T)] = True

@@ -28,12 +28,12 @@ pub fn row_strips(rows: usize, parts: usize) -> impl ExactSizeIterator<Item = Ra
 }
 
 /// Describes `region` on all of the job's threads. `out` has exactly the room for it.
-pub fn describe(
+pub fn describe<T: From<f32> + Send>(
     job: &Job,
     descriptor: &dyn Descriptor,
     source: &dyn Source,
     region: Region,
-    out: &mut [f32],
+    out: &mut [T],
 ) -> Result<()> {
     let layout = descriptor.layout();
     let pixels = work(layout, region.grid);
@@ -59,12 +59,12 @@ pub fn describe_into(
 }
 
 /// One task of `job`, which it leaves unfinished if the job stops.
-pub(super) fn describe_rows(
+pub(super) fn describe_rows<T: From<f32>>(
     job: &Job,
     descriptor: &dyn Descriptor,
     source: &dyn Source,
     region: Region,
-    out: &mut [f32],
+    out: &mut [T],
 ) {
     let is_long = work(descriptor.layout(), region.grid) > SMALLEST_STRIP;
     let features = descriptor.layout().features;
@@ -93,18 +93,24 @@ pub struct Planar<'a> {
 
 impl Planar<'_> {
     /// Writes the features of each of `blocks` together, one block every `step` values.
-    pub fn interleave(self, blocks: Range<usize>, out: &mut [f32], step: usize) {
+    pub fn interleave<T: From<f32>>(self, blocks: Range<usize>, out: &mut [T], step: usize) {
         vectorised!(simd => self.interleave_with(simd, blocks, out, step))
     }
 
     #[inline(always)]
-    fn interleave_with<S: Simd>(self, simd: S, blocks: Range<usize>, out: &mut [f32], step: usize) {
+    fn interleave_with<S: Simd, T: From<f32>>(
+        self,
+        simd: S,
+        blocks: Range<usize>,
+        out: &mut [T],
+        step: usize,
+    ) {
         let (Self { values, pitch }, n) = (self, lanes::<S>());
         let features = values.len() / pitch;
         if features < 4 {
             for (feature, plane) in values.chunks_exact(pitch).enumerate() {
                 let outs = out[feature..].iter_mut().step_by(step);
-                outs.zip(&plane[blocks.clone()]).for_each(|(out, &value)| *out = value);
+                outs.zip(&plane[blocks.clone()]).for_each(|(out, &value)| *out = value.into());
             }
             return;
         }
@@ -120,8 +126,8 @@ impl Planar<'_> {
                     load(simd, planes, 3 * pitch),
                 ];
                 match count == n {
-                    true => store_columns(simd, columns, n, &mut out[first..], step),
-                    false => store_columns(simd, columns, count, &mut out[first..], step),
+                    true => store_columns::<S, T>(columns, n, &mut out[first..], step),
+                    false => store_columns::<S, T>(columns, count, &mut out[first..], step),
                 }
             }
         }

@@ -108,13 +108,20 @@ impl<'a> RecentRows<'a> {
 
     #[inline(always)]
     pub fn row(&self, y: isize, channel: usize) -> &[f32] {
-        &self.planes(y)[channel * self.pitch..][..self.pitch]
+        &self.ring[(self.place(y) * self.channels + channel) * self.pitch..][..self.pitch]
     }
 
-    /// All of a row's channels, one every [`pitch`] of the width.
+    /// The rows that are held, from the top, each with one channel every [`pitch`] of the width.
+    /// After the last they start again.
     #[inline(always)]
-    pub fn planes(&self, y: isize) -> &[f32] {
-        let len = self.channels * self.pitch;
-        &self.ring[self.place(y) * len..][..len]
+    pub fn rows<'r>(&'r self) -> impl FnMut() -> &'r [f32] {
+        let (ring, len) = (&*self.ring, self.channels * self.pitch);
+        let mut rest = &ring[self.top * len..];
+        #[inline(always)]
+        move || {
+            let row;
+            (row, rest) = if rest.is_empty() { ring } else { rest }.split_at(len);
+            row
+        }
     }
 }

@@ -101,20 +101,20 @@ pub fn load_columns<S: Simd>(simd: S, table: &[f32], pitch: usize) -> [Floats<S>
 
 /// The reverse of [`load_columns`], for the first `rows` lanes.
 #[inline(always)]
-pub fn store_columns<S: Simd, V: SimdBase<S, Element = f32>>(
-    simd: S,
-    columns: [V; 4],
+pub fn store_columns<S: Simd, T: From<f32>>(
+    columns: [Floats<S>; 4],
     rows: usize,
-    table: &mut [f32],
+    table: &mut [T],
     pitch: usize,
 ) {
     assert!(rows > 0 && (rows - 1) * pitch + 4 <= table.len());
     let vectors = transpose_blocks(columns);
     crate::unrolled!(row in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] {
-        if row < V::LEN.min(rows) {
-            let four = f32x4::from_slice(simd, &vectors[row % 4].as_slice()[row / 4 * 4..][..4]);
+        if row < lanes::<S>().min(rows) {
+            let four = &vectors[row % 4].as_slice()[row / 4 * 4..][..4];
             // SAFETY: the assertion covers the last row.
-            unsafe { store_unchecked(four, table, row * pitch) };
+            let out = unsafe { table.get_unchecked_mut(row * pitch..row * pitch + 4) };
+            out.iter_mut().zip(four).for_each(|(out, &value)| *out = value.into());
         }
     });
 }

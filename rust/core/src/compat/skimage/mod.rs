@@ -23,7 +23,7 @@ use crate::descriptor::{
 };
 use crate::geometry::Size;
 use crate::image::Blank;
-use crate::{Job, Result, vectorised};
+use crate::{Job, Result};
 use ballots::{Ballots, Bins};
 
 const NEXT_CELL: Size = Size::new(1, 1);
@@ -71,7 +71,13 @@ impl Hog {
     }
 
     /// Writes the blocks, given the angle in radians of each open vote.
-    pub fn blocks(&self, job: &Job, cells: Cells, angles: &[f64], out: &mut [f32]) -> Result<()> {
+    pub fn blocks<T: From<f32> + Send>(
+        &self,
+        job: &Job,
+        cells: Cells,
+        angles: &[f64],
+        out: &mut [T],
+    ) -> Result<()> {
         let (Cells { mut map, withheld }, Layout { block: cell, features: bins, .. }) =
             (cells, self.pool.layout);
         for (&([y, x], [dx, dy]), &angle) in withheld.open.iter().zip(angles) {
@@ -88,25 +94,4 @@ impl Hog {
         let blocks = Normalised { inner, steps: self.steps.clone() };
         describe(job, &blocks, &Blank, Region::at_origin(grid), out)
     }
-}
-
-/// Turns the single-precision numbers in the second half of `memory` into doubles that fill it.
-pub fn widen(job: &Job, mut memory: &mut [f32]) -> Result<()> {
-    /// Enough that looking for Ctrl-C costs nothing.
-    const RUN: usize = 1 << 22;
-    // Each step fills the room before the singles that are left, which then halves.
-    while memory.len() > 2 {
-        let (room, singles) = memory.split_at_mut(memory.len() / 2);
-        let count = (room.len() / 2).min(RUN);
-        let doubles = room.as_chunks_mut().0[..count].iter_mut();
-        vectorised!(_simd => doubles.zip(&*singles).for_each(|(double, &single)| *double = bytemuck::cast::<f64, [f32; 2]>(single.into())));
-        memory = &mut memory[2 * count..];
-        if count == RUN {
-            job.check()?;
-        }
-    }
-    if let [_, single] = *memory {
-        memory.copy_from_slice(&bytemuck::cast::<f64, [f32; 2]>(single.into()));
-    }
-    Ok(())
 }

@@ -27,7 +27,7 @@ impl Raw<'_> {
     }
 
     /// Whether scikit-image works on them in single precision.
-    pub(super) fn is_single(&self) -> bool {
+    pub fn is_single(&self) -> bool {
         matches!(self.samples, Samples::F32(_))
     }
 }

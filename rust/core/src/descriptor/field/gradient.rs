@@ -151,12 +151,14 @@ impl GradientRows<'_> {
         let width = votes.len + 2 * mask.reach();
         let mut caster =
             Caster::new(simd, Binning { signed, ..self.field.binning }, self.gain, votes);
-        for y in rows {
-            let mut rows: [&[f32]; 5] = [&[]; 5];
-            for dy in -reach..=reach {
-                let len = (CHANNELS - 1) * pitch + width;
-                rows[(reach + dy) as usize] = &self.recent.planes(y + dy)[..len];
-            }
+        let (mut next, mut around) = (self.recent.rows(), [&[][..]; 5]);
+        for row in &mut around[1..=2 * mask.reach()] {
+            *row = next();
+        }
+        assert!((CHANNELS - 1) * pitch + width <= around[1].len());
+        for _ in rows {
+            around = [around[1], around[2], around[3], around[4], around[4]];
+            around[2 * mask.reach()] = next();
             caster.row(
                 #[inline(always)]
                 |x| {
@@ -169,7 +171,9 @@ impl GradientRows<'_> {
                                 |dx, dy| {
                                     let at = channel * pitch + x + (reach + dx) as usize;
                                     // SAFETY: a mask stays within its reach, and rows are that much wider than the votes.
-                                    unsafe { load_unchecked(simd, rows[(reach + dy) as usize], at) }
+                                    unsafe {
+                                        load_unchecked(simd, around[(reach + dy) as usize], at)
+                                    }
                                 },
                             );
                             // Not fused, which would break the tie between (a, b) and (b, a).

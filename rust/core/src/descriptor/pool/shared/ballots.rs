@@ -26,9 +26,16 @@ pub struct Column<'a>(&'a [f32]);
 
 impl Column<'_> {
     /// A row's bins and shares.
+    ///
+    /// # Safety
+    /// It must be one of the rows that the ballots were made for.
     #[inline(always)]
-    pub fn row<S: Simd>(self, simd: S, row: usize) -> [Floats<S>; 2] {
-        load_all(simd, self.0, row * COLUMNS * 4 * lanes::<S>())
+    pub unsafe fn row<S: Simd>(self, simd: S, row: usize) -> [Floats<S>; 2] {
+        let at = row * COLUMNS * 4 * lanes::<S>();
+        // SAFETY: the caller's promise.
+        unsafe {
+            [load_unchecked(simd, self.0, at), load_unchecked(simd, self.0, at + lanes::<S>())]
+        }
     }
 }
 

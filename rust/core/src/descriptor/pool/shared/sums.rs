@@ -199,7 +199,8 @@ fn add_rows<S: Simd, const N: usize>(
     mut parts: [[Floats<S>; N]; 3],
 ) -> [[Floats<S>; N]; 3] {
     for &(row, weights) in rows {
-        let [bin, share] = ballots.row(simd, row);
+        // SAFETY: sweeps name only the rows that the plan uses, and the ballots are made for those.
+        let [bin, share] = unsafe { ballots.row(simd, row) };
         for slot in 0..N {
             let is_named = bin.simd_eq(bins[slot]);
             for (sums, weight) in parts.iter_mut().zip(weights) {
