@@ -105,22 +105,50 @@ impl GroupedRows<'_> {
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, out: &mut [f32]) {
         let (count, step, width) = (self.grouped.count, self.grouped.step, self.region.grid.width);
-        let mut outs = out.chunks_exact_mut(self.region.pitch());
-        for row in self.top..self.top + count.height {
-            for column in 0..count.width {
-                let planes = self.inner.row(row).chunks_exact(self.inner.pitch);
-                for (plane, out) in planes.zip(&mut outs) {
-                    if step.width == 1 {
-                        // Whole vectors: a call to copy a few floats would cost more than the copy.
-                        for x in (0..width).step_by(lanes::<S>()) {
-                            store(load(simd, plane, column + x), out, x);
-                        }
-                    } else {
+        let (pitch, out_pitch) = (self.inner.pitch, self.region.pitch());
+        let features = self.grouped.layout.features / count.area();
+        let mut outs = out.chunks_exact_mut(features * out_pitch);
+        for row in (self.top..self.top + count.height).map(|row| self.inner.row(row)) {
+            for (column, out) in (0..count.width).zip(&mut outs) {
+                if step.width == 1 {
+                    for x in (0..width).step_by(lanes::<S>()) {
+                        copy_vectors(
+                            simd,
+                            features,
+                            (&row[column + x..], pitch),
+                            (&mut out[x..], out_pitch),
+                        );
+                    }
+                } else {
+                    for (plane, out) in row.chunks_exact(pitch).zip(out.chunks_exact_mut(out_pitch))
+                    {
                         take_every(step.width, &plane[column..], &mut out[..width]);
                     }
                 }
             }
         }
+    }
+}
+
+/// Copies the first vector of `count` planes, each side's a pitch of its own apart.
+#[inline(always)]
+fn copy_vectors<S: Simd>(
+    simd: S,
+    count: usize,
+    (from, pitch): (&[f32], usize),
+    (to, to_pitch): (&mut [f32], usize),
+) {
+    let reach = |pitch: usize| (count - 1) * pitch + lanes::<S>();
+    assert!(count > 0 && reach(pitch) <= from.len() && reach(to_pitch) <= to.len());
+    for plane in 0..count {
+        // SAFETY: the assertion covers the last plane on both sides.
+        unsafe {
+            store_unchecked(
+                load_unchecked::<S, Floats<S>>(simd, from, plane * pitch),
+                to,
+                plane * to_pitch,
+            )
+        };
     }
 }
 

@@ -74,7 +74,7 @@ pub(super) fn describe_rows<T: From<f32>>(
         if is_long && job.check().is_err() {
             return;
         }
-        prefetch_all(out);
+        prefetch_all(out, 0..out.len());
         rows.next(&mut planar);
         Planar { values: &planar, pitch: region.pitch() }.interleave(
             0..region.grid.width,

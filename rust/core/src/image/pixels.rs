@@ -139,9 +139,9 @@ impl<'a> Packed<'a> {
             return None;
         };
         let offsets = match (channels, channel_step) {
-            (1, _) => [0; 3],
-            (_, 1) if step >= 3 => [0, 1, 2],
-            (_, -1) if step >= 3 => [2, 1, 0],
+            (1, _) if step == 1 => [0; 3],
+            (3, 1) if step >= 3 => [0, 1, 2],
+            (3, -1) if step >= 3 => [2, 1, 0],
             _ => return None,
         };
         Some(Self { part, bytes, step: step as usize, offsets })
@@ -160,7 +160,7 @@ impl<'a> Packed<'a> {
         let pixels = Ints::<S>::from_fn(
             simd,
             #[inline(always)]
-            |lane| lane as i32 % 4,
+            |lane| if CHANNELS == 1 { lane as i32 } else { lane as i32 % 4 },
         ) * step as i32;
         for (start, out) in rows {
             let Some(row) = self.bytes[start - offsets[0]..].get(..len * step + 12) else {
@@ -174,20 +174,20 @@ impl<'a> Packed<'a> {
                 // SAFETY: the row holds 16 bytes from its last four pixels, and by the assertion
                 // `out` holds the last vector of the last channel.
                 unsafe {
-                    let bytes: Octets<S> = from_blocks(
-                        simd,
-                        #[inline(always)]
-                        |block| load_unchecked(simd, row, (x + 4 * block) * step),
-                    );
+                    let bytes: Octets<S> = match CHANNELS == 1 {
+                        true => Octets::<S>::block_splat(load_unchecked(simd, row, x)),
+                        false => from_blocks(
+                            simd,
+                            #[inline(always)]
+                            |block| load_unchecked(simd, row, (x + 4 * block) * step),
+                        ),
+                    };
                     for (channel, &offset) in offsets[..CHANNELS].iter().enumerate() {
                         let picked =
                             bytes.swizzle_dyn_within_blocks((pixels + offset as i32).to_bytes());
                         let values: Floats<S> = (picked.bitcast::<Ints<S>>() & 0xff).to_float();
-                        store_unchecked(
-                            if ROOT { byte_root(simd, values, channel) } else { values },
-                            out,
-                            channel * pitch + x,
-                        );
+                        let values = if ROOT { byte_root(simd, values, channel) } else { values };
+                        store_unchecked(values, out, channel * pitch + x);
                     }
                 }
             }

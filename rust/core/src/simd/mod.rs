@@ -8,6 +8,8 @@ mod level;
 pub mod math;
 pub mod shuffle;
 
+use std::ops::Range;
+
 pub use fearless_simd::prelude::*;
 pub use level::{available_levels, level, level_name, set_level};
 
@@ -143,7 +145,7 @@ pub fn store_all<S: Simd, V: SimdBase<S>, const N: usize>(
     at: usize,
 ) {
     let values = &mut values[at..at + N * V::LEN];
-    for (index, vector) in vectors.into_iter().enumerate() {
+    for (index, &vector) in vectors.iter().enumerate() {
         store(vector, values, index * V::LEN);
     }
 }
@@ -204,12 +206,12 @@ pub fn prefetch<T>(values: &[T], at: isize) {
     };
 }
 
-/// Asks for all of a short slice, or the start of a long one.
-#[inline]
-pub fn prefetch_all<T>(values: &[T]) {
-    const LINE: usize = 64;
-    const MOST: usize = 256 * LINE;
-    for byte in (0..size_of_val(values).min(MOST)).step_by(LINE) {
-        prefetch(values, (byte / size_of::<T>()) as isize);
+/// [`prefetch`] for each cache line of a range.
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T], range: Range<usize>) {
+    let mut at = range.start;
+    while at < range.end {
+        prefetch(values, at as isize);
+        at += 64 / size_of::<T>();
     }
 }

@@ -123,7 +123,7 @@ impl<R: Real> VoteRows for BallotRows<'_, R> {
             _ => 2,
         };
         with_constant!(COUNT in [1 2 4] = stand_ins => {
-            vectorised!(simd => self.cast::<_, COUNT>(simd, rows.len(), votes.below(0)))
+            vectorised!(simd => self.cast::<_, COUNT>(simd, rows.clone(), votes.below(0)))
         });
         vectorised!(simd => self.check(simd, rows, votes));
     }
@@ -132,14 +132,17 @@ impl<R: Real> VoteRows for BallotRows<'_, R> {
 impl<R: Real> BallotRows<'_, R> {
     /// Votes with the first `COUNT` of the stand-ins in use.
     #[inline(always)]
-    fn cast<S: Simd, const COUNT: usize>(&self, simd: S, rows: usize, votes: Votes) {
+    fn cast<S: Simd, const COUNT: usize>(&self, simd: S, rows: Range<usize>, votes: Votes) {
         let &Bins { binning, stand_ins, .. } = self.ballots.bins;
         let mut caster = Caster::new(simd, Binning { signed: false, ..binning }, 1.0, votes);
-        for row in 0..rows {
+        for (row, y) in rows.enumerate() {
+            // Asked for here, the next band's samples arrive while there is other work to do.
+            let (coming, pixel) = self.ballots.raw.bytes_from(y + self.most_rows + 1);
             let [xs, ys] = self.gradients.from(row * self.gradients.pitch);
             caster.row(
                 #[inline(always)]
                 |at| {
+                    prefetch_all(coming, at * pixel..(at + lanes::<S>()) * pixel);
                     let (dx, dy) = (R::load_singles(simd, xs, at), R::load_singles(simd, ys, at));
                     let (mut x, mut y) = (dx, dy);
                     for (off, [across, down]) in

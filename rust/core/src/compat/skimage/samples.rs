@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Range, Sub};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice};
 
 use crate::buffer::Buffer;
 use crate::geometry::Size;
@@ -24,6 +24,18 @@ impl Raw<'_> {
     /// Whether gradients are whole numbers, which single precision holds exactly.
     pub(super) fn is_whole(&self) -> bool {
         matches!(self.samples, Samples::U8(_) | Samples::U16(_)) && !self.root
+    }
+
+    /// The bytes of the samples from the start of row `y`, and how many of them a pixel has.
+    pub(super) fn bytes_from(&self, y: usize) -> (&[u8], usize) {
+        let (all, sample) = match self.samples {
+            Samples::U8(all) => (all, 1),
+            Samples::U16(all) => (cast_slice(all), 2),
+            Samples::F32(all) => (cast_slice(all), 4),
+            Samples::F64(all) => (cast_slice(all), 8),
+        };
+        let pixel = sample * self.channels;
+        (all.get(y * self.size.width * pixel..).unwrap_or_default(), pixel)
     }
 
     /// Whether scikit-image works on them in single precision.

@@ -9,7 +9,7 @@ use super::{Method, Pooling, ROUNDER, Term, Voters};
 use crate::buffer::Buffer;
 use crate::descriptor::{FeatureRows, Region};
 use crate::geometry::Size;
-use crate::simd::shuffle::{load_columns, precede};
+use crate::simd::shuffle::precede;
 use crate::simd::*;
 use crate::{Result, compiled, ensure, unrolled, vectorised};
 
@@ -48,27 +48,15 @@ impl Plan {
 impl Method for Plan {
     fn open<'a>(&'a self, voters: Voters<'a>, region: Region) -> Box<dyn FeatureRows + 'a> {
         let tiles = voters.width.div_ceil(self.tile.width);
-        let (width, tile_len) =
-            (tiles.next_multiple_of(TURN) * self.tile.width, self.bins * CORNERS);
-        let mut starts = Buffer::zeroed(padded(width));
-        for (tile, starts) in starts[..width].chunks_exact_mut(self.tile.width).enumerate() {
-            starts.fill((tile * tile_len) as i32);
-        }
+        let pitch = padded(tiles.next_multiple_of(TURN) * self.tile.width);
         let rows = voters.field.most_rows().min(self.tile.height);
-        let [position, strength] = [rows * padded(width); 2].map(Buffer::zeroed);
+        let [position, strength] = [rows * pitch; 2].map(Buffer::zeroed);
+        // An odd count of cache lines spreads the bins over the cache.
+        let bin_len = padded(tiles) * CORNERS + MAX_LANES;
+        let (sums, upper) =
+            (Buffer::zeroed(self.bins * bin_len), Buffer::zeroed(self.bins * padded(tiles)));
         vectorised!(simd => Box::new(Tally {
-            simd,
-            plan: self,
-            voters,
-            region,
-            tiles,
-            position,
-            strength,
-            places: Buffer::zeroed(starts.len()),
-            starts,
-            sums: Buffer::zeroed(padded(tiles) * tile_len),
-            upper: Buffer::zeroed(self.bins * padded(tiles)),
-            bands: 0,
+            simd, plan: self, voters, region, tiles, position, strength, pitch, sums, bin_len, upper, bands: 0,
         }) as Box<dyn FeatureRows>)
     }
 }
@@ -80,14 +68,13 @@ struct Tally<'a, S> {
     region: Region,
     /// The tiles in a band.
     tiles: usize,
-    /// A few rows of votes.
+    /// A few rows of votes, `pitch` apart.
     position: Buffer<f32>,
     strength: Buffer<f32>,
-    /// For each pixel of a row, where its tile's sums start, and where its bin's do.
-    starts: Buffer<i32>,
-    places: Buffer<i32>,
-    /// The band's sums, as [tile][bin][corner].
+    pitch: usize,
+    /// The band's sums, as [bin][tile][corner].
     sums: Buffer<f32>,
+    bin_len: usize,
     /// The upper halves of the blocks that start in the last band, as [bin][block].
     upper: Buffer<f32>,
     bands: usize,
@@ -105,40 +92,42 @@ impl<S: Simd> FeatureRows for Tally<'_, S> {
 
 impl<S: Simd> Tally<'_, S> {
     fn add_band(&mut self) {
-        let (plan, pitch) = (self.plan, self.starts.len());
-        self.sums[..self.tiles * plan.bins * CORNERS].fill(0.0);
+        let (plan, pitch) = (self.plan, self.pitch);
         for weights in plan.down.chunks(self.position.len() / pitch) {
             let rows =
                 self.voters.vote(weights.len(), &mut self.position, &mut self.strength, pitch);
-            let weights = &weights[..rows];
             // With the usual width compiled in, a turn's addresses need no registers.
             match plan.tile.width {
-                8 => compiled!(self.simd => self.add_rows(weights, 8)),
-                width => compiled!(self.simd => self.add_rows(weights, width)),
+                8 => compiled!(self.simd => self.add_rows(&weights[..rows], 8)),
+                width => compiled!(self.simd => self.add_rows(&weights[..rows], width)),
             }
         }
     }
 
     #[inline(always)]
     fn add_rows(&mut self, weights: &[[f32; CORNERS]], tile_width: usize) {
-        let (simd, plan, pitch) = (self.simd, self.plan, self.starts.len());
-        let (sums, places) = (&mut *self.sums, &mut *self.places);
-        let turns = self.tiles.div_ceil(TURN);
-        assert!(turns * TURN * tile_width <= places.len() && plan.across.len() == tile_width);
+        let (simd, plan, pitch, turns) =
+            (self.simd, self.plan, self.pitch, self.tiles.div_ceil(TURN));
+        let (sums, across) = (&mut *self.sums, &plan.across[..tile_width]);
+        let starts =
+            into_starts(simd, &mut self.position[..weights.len() * pitch], plan.bins, self.bin_len);
+        assert!(turns * TURN * tile_width <= pitch && turns * TURN * CORNERS <= self.bin_len);
         for (row, &down) in weights.iter().enumerate() {
-            let strength = &self.strength[row * pitch..][..places.len()];
-            find_places(simd, &self.position[row * pitch..], &self.starts, plan.bins, places);
+            let (starts, strength) =
+                (&starts[row * pitch..][..pitch], &self.strength[row * pitch..][..pitch]);
             // Neighbouring pixels often share a bin. Taken tile by tile, they would wait on each other.
-            for (column, &across) in plan.across.iter().enumerate() {
+            for (column, &across) in across.iter().enumerate() {
                 let weights = f32x4::load_array(simd, across) * f32x4::load_array(simd, down);
                 for turn in 0..turns {
                     unrolled!(tile in [0 1 2 3] {
-                        let x = (turn * TURN + tile) * tile_width + column;
-                        // SAFETY: the assertion covers `x`, and each place is a bin of one of the tiles.
+                        let tile = turn * TURN + tile;
+                        let x = tile * tile_width + column;
+                        // SAFETY: the assertion covers `x` and the tile, and each start is a bin's.
                         unsafe {
-                            let (at, vote) = (*places.get_unchecked(x) as usize, *strength.get_unchecked(x));
+                            let at = *starts.get_unchecked(x) as usize + tile * CORNERS;
                             let sum: f32x4<S> = load_unchecked(simd, sums, at);
-                            store_unchecked(weights.mul_add(vote, sum), sums, at);
+                            let sum = weights.mul_add(*strength.get_unchecked(x), sum);
+                            store_unchecked(sum, sums, at);
                         }
                     });
                 }
@@ -146,36 +135,40 @@ impl<S: Simd> Tally<'_, S> {
         }
     }
 
-    /// Writes the blocks that end in this band.
+    /// Writes the blocks that end in this band, and clears its sums.
     #[inline(always)]
     fn hand_over(&mut self, out: &mut [f32]) {
-        let (simd, n, tile_len) = (self.simd, lanes::<S>(), self.plan.bins * CORNERS);
-        let (sums, is_tall) = (&*self.sums, self.plan.overlap.height == 2);
-        let runs = self.tiles.div_ceil(n);
-        let uppers = self.upper.chunks_exact_mut(padded(self.tiles));
-        for (bin, (out, upper)) in out.chunks_exact_mut(self.region.pitch()).zip(uppers).enumerate()
-        {
-            let mut after = [splat(simd, 0.0); 2];
-            for x in (0..runs).rev().map(|run| run * n) {
-                let corners = load_columns(simd, &sums[x * tile_len + bin * CORNERS..], tile_len);
-                let top = corners[0] + precede(corners[1], after[0]);
-                let bottom = corners[2] + precede(corners[3], after[1]);
+        let (simd, n, tiles) = (self.simd, lanes::<S>(), padded(self.tiles));
+        let (zero, is_tall) = (splat(simd, 0.0), self.plan.overlap.height == 2);
+        let (sums, upper, pitch) = (&mut *self.sums, &mut *self.upper, self.region.pitch());
+        for bin in 0..self.plan.bins {
+            let sums = &mut sums[bin * self.bin_len..][..tiles * CORNERS];
+            let (upper, out) =
+                (&mut upper[bin * tiles..][..tiles], &mut out[bin * pitch..][..tiles]);
+            let mut after = [zero; 2];
+            for x in (0..self.tiles.div_ceil(n)).rev().map(|run| run * n) {
+                let [a, b, c, d]: [Floats<S>; 4] = load_all(simd, sums, x * CORNERS);
+                store_all([zero; 4], sums, x * CORNERS);
+                let ((left0, right0), (left1, right1)) = (a.deinterleave(b), c.deinterleave(d));
+                let (left, right) = (left0.deinterleave(left1), right0.deinterleave(right1));
+                let top = left.0 + precede(right.0, after[0]);
+                let bottom = left.1 + precede(right.1, after[1]);
                 store(if is_tall { load(simd, upper, x) + bottom } else { top }, out, x);
                 store(top, upper, x);
-                after = [corners[1], corners[3]];
+                after = right.into();
             }
         }
     }
 }
 
-/// Where each vote goes among the sums. One that is past the last bin, or no number, goes to the first.
+/// Turns each position into the start of its bin's sums. One past the last bin is the first.
 #[inline(always)]
-fn find_places<S: Simd>(simd: S, positions: &[f32], starts: &[i32], bins: usize, out: &mut [i32]) {
-    let (n, zero) = (lanes::<S>(), Ints::<S>::splat(simd, 0));
-    let pixels = positions.chunks_exact(n).zip(starts.chunks_exact(n));
-    for ((position, start), out) in pixels.zip(out.chunks_exact_mut(n)) {
+fn into_starts<S: Simd>(simd: S, positions: &mut [f32], bins: usize, bin_len: usize) -> &[u32] {
+    for position in positions.chunks_exact_mut(lanes::<S>()) {
         let bin = (load(simd, position, 0) + ROUNDER).bitcast::<Ints<S>>() & 0xffff;
-        let bin = bin.simd_lt(bins as i32).select(bin, zero);
-        store(Ints::<S>::from_slice(simd, start) + bin * CORNERS as i32, out, 0);
+        let start =
+            bin.simd_lt(bins as i32).select(bin * bin_len as i32, Ints::<S>::splat(simd, 0));
+        store(start.bitcast::<Floats<S>>(), position, 0);
     }
+    bytemuck::cast_slice(positions)
 }
