@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::extract::{LARGEST_STRIP, describe_rows, work};
-use super::{Descriptor, Region, describe, describe_into};
+use super::extract::{LARGEST_STRIP, Planar, describe_rows, work};
+use super::{Descriptor, RecentBlocks, Region, describe};
 use crate::buffer::Buffer;
 use crate::geometry::Size;
-use crate::image::{Blank, MAX_CHANNELS, Rows, Source, Tone};
-use crate::simd::pitch;
-use crate::{Job, Result};
+use crate::image::{Blank, MAX_CHANNELS, MOST_ROWS, Rows, Source, Tone};
+use crate::simd::*;
+use crate::{Job, Result, vectorised};
 
 /// The pixels across one row of windows: enough to spread the cost of each row's set-up.
 const WIDTH: usize = 320;
@@ -78,12 +78,14 @@ impl Abreast {
         let (&Self { grid, spacing }, layout) = (self, descriptor.layout());
         let source = Spaced { windows, period: spacing * layout.stride.width };
         let whole = Size::new(gaps * spacing + grid.width, grid.height);
-        let mut blocks = Buffer::zeroed(whole.area() * layout.features);
-        describe_into(descriptor, &source, Region::at_origin(whole), &mut blocks);
-        let own = grid.width * layout.features;
-        for line in blocks.chunks(whole.width * layout.features) {
-            for (blocks, out) in line.chunks(spacing * layout.features).zip(&mut *outs) {
-                out.split_off_mut(..own).expect("slices have room").copy_from_slice(&blocks[..own]);
+        let mut rows = RecentBlocks::new(descriptor, &source, Region::at_origin(whole), 1);
+        for y in 0..grid.height {
+            rows.read_to(y + 1);
+            let row = Planar { values: rows.row(y), pitch: rows.pitch };
+            for (first, out) in (0..=gaps).map(|window| window * spacing).zip(&mut *outs) {
+                let own =
+                    out.split_off_mut(..grid.width * layout.features).expect("slices have room");
+                row.interleave(first..first + grid.width, own);
             }
         }
     }
@@ -140,7 +142,7 @@ impl<S: Source> Source for Spaced<'_, S> {
         let own = columns.start..columns.start + width as isize;
         Box::new(SpacedRows {
             windows: self.windows.iter().map(|window| window.open(tone, own.clone())).collect(),
-            scratch: Buffer::zeroed(MAX_CHANNELS * pitch(width)),
+            scratch: Buffer::zeroed(MOST_ROWS * MAX_CHANNELS * pitch(width)),
             period: self.period,
             pitch: pitch(columns.len()),
             width,
@@ -162,14 +164,23 @@ impl Rows for SpacedRows<'_> {
     }
 
     fn read(&mut self, y: isize, out: &mut [f32]) {
-        let (channels, width) = (self.channels(), self.width);
-        for (index, rows) in self.windows.iter_mut().enumerate() {
-            rows.read(y, &mut self.scratch);
-            // A grey window among coloured ones stands in every channel.
-            let step = if rows.channels() == 1 { 0 } else { pitch(width) };
-            for channel in 0..channels {
-                let out = &mut out[channel * self.pitch + index * self.period..];
-                out[..width].copy_from_slice(&self.scratch[channel * step..][..width]);
+        self.read_rows(y..y + 1, out, self.channels() * self.pitch);
+    }
+
+    fn read_rows(&mut self, rows: Range<isize>, out: &mut [f32], len: usize) {
+        let (channels, width, own_pitch) = (self.channels(), self.width, pitch(self.width));
+        for (top, out) in rows.clone().step_by(MOST_ROWS).zip(out.chunks_mut(MOST_ROWS * len)) {
+            let rows = top..rows.end.min(top + MOST_ROWS as isize);
+            // From the left, so that each window covers what the one before wrote past its end.
+            for (index, window) in self.windows.iter_mut().enumerate() {
+                let own_len = window.channels() * own_pitch;
+                window.read_rows(rows.clone(), &mut self.scratch, own_len);
+                // A grey window among coloured ones stands in every channel.
+                let step = if window.channels() == 1 { 0 } else { own_pitch };
+                vectorised!(simd => for channel in 0..channels {
+                    let to = channel * self.pitch + index * self.period;
+                    copy_lines(simd, Size::new(width, rows.len()), (&self.scratch[channel * step..], own_len), (&mut out[to..], len));
+                });
             }
         }
     }

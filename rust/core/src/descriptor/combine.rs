@@ -111,14 +111,12 @@ impl GroupedRows<'_> {
         for row in (self.top..self.top + count.height).map(|row| self.inner.row(row)) {
             for (column, out) in (0..count.width).zip(&mut outs) {
                 if step.width == 1 {
-                    for x in (0..width).step_by(lanes::<S>()) {
-                        copy_vectors(
-                            simd,
-                            features,
-                            (&row[column + x..], pitch),
-                            (&mut out[x..], out_pitch),
-                        );
-                    }
+                    copy_lines(
+                        simd,
+                        Size::new(width, features),
+                        (&row[column..], pitch),
+                        (out, out_pitch),
+                    );
                 } else {
                     for (plane, out) in row.chunks_exact(pitch).zip(out.chunks_exact_mut(out_pitch))
                     {
@@ -127,28 +125,6 @@ impl GroupedRows<'_> {
                 }
             }
         }
-    }
-}
-
-/// Copies the first vector of `count` planes, each side's a pitch of its own apart.
-#[inline(always)]
-fn copy_vectors<S: Simd>(
-    simd: S,
-    count: usize,
-    (from, pitch): (&[f32], usize),
-    (to, to_pitch): (&mut [f32], usize),
-) {
-    let reach = |pitch: usize| (count - 1) * pitch + lanes::<S>();
-    assert!(count > 0 && reach(pitch) <= from.len() && reach(to_pitch) <= to.len());
-    for plane in 0..count {
-        // SAFETY: the assertion covers the last plane on both sides.
-        unsafe {
-            store_unchecked(
-                load_unchecked::<S, Floats<S>>(simd, from, plane * pitch),
-                to,
-                plane * to_pitch,
-            )
-        };
     }
 }
 

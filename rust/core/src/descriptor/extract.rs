@@ -76,11 +76,7 @@ pub(super) fn describe_rows<T: From<f32>>(
         }
         prefetch_all(out, 0..out.len());
         rows.next(&mut planar);
-        Planar { values: &planar, pitch: region.pitch() }.interleave(
-            0..region.grid.width,
-            out,
-            features,
-        );
+        Planar { values: &planar, pitch: region.pitch() }.interleave(0..region.grid.width, out);
     }
 }
 
@@ -92,30 +88,24 @@ pub struct Planar<'a> {
 }
 
 impl Planar<'_> {
-    /// Writes the features of each of `blocks` together, one block every `step` values.
-    pub fn interleave<T: From<f32>>(self, blocks: Range<usize>, out: &mut [T], step: usize) {
-        vectorised!(simd => self.interleave_with(simd, blocks, out, step))
+    /// Writes the features of each of `blocks` together.
+    pub fn interleave<T: From<f32>>(self, blocks: Range<usize>, out: &mut [T]) {
+        vectorised!(simd => self.interleave_with(simd, blocks, out))
     }
 
     #[inline(always)]
-    fn interleave_with<S: Simd, T: From<f32>>(
-        self,
-        simd: S,
-        blocks: Range<usize>,
-        out: &mut [T],
-        step: usize,
-    ) {
+    fn interleave_with<S: Simd, T: From<f32>>(self, simd: S, blocks: Range<usize>, out: &mut [T]) {
         let (Self { values, pitch }, n) = (self, lanes::<S>());
         let features = values.len() / pitch;
         if features < 4 {
             for (feature, plane) in values.chunks_exact(pitch).enumerate() {
-                let outs = out[feature..].iter_mut().step_by(step);
+                let outs = out[feature..].iter_mut().step_by(features);
                 outs.zip(&plane[blocks.clone()]).for_each(|(out, &value)| *out = value.into());
             }
             return;
         }
         for x in blocks.clone().step_by(n) {
-            let (count, out) = (n.min(blocks.end - x), &mut out[(x - blocks.start) * step..]);
+            let (count, out) = (n.min(blocks.end - x), &mut out[(x - blocks.start) * features..]);
             // The last four step back to overlap those before, rather than run over.
             for first in (0..features).step_by(4).map(|first| first.min(features - 4)) {
                 let planes = &values[first * pitch + x..][..3 * pitch + n];
@@ -126,8 +116,8 @@ impl Planar<'_> {
                     load(simd, planes, 3 * pitch),
                 ];
                 match count == n {
-                    true => store_columns::<S, T>(columns, n, &mut out[first..], step),
-                    false => store_columns::<S, T>(columns, count, &mut out[first..], step),
+                    true => store_columns::<S, T>(columns, n, &mut out[first..], features),
+                    false => store_columns::<S, T>(columns, count, &mut out[first..], features),
                 }
             }
         }

@@ -13,5 +13,5 @@ pub use pixels::{Image, Samples};
 pub use pyramid::{Octave, Pyramid, View};
 pub use resample::{Finish, Resampler, Tap};
 pub use smooth::open_smoothed;
-pub use source::{Blank, MAX_CHANNELS, RecentRows, Rows, Source, rows_at_once};
+pub use source::{Blank, MAX_CHANNELS, MOST_ROWS, RecentRows, Rows, Source, rows_at_once};
 pub use tone::{Colour, Gamma, Tone};

@@ -140,7 +140,7 @@ impl<'a> Across<'a> {
         let below = (tap.index + 1).min(octave.size.height - 1);
         let tops: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(tap.index, channel));
         let bottoms: [_; CHANNELS] = std::array::from_fn(|channel| octave.row(below, channel));
-        let unit = octave.unit / ONE;
+        let (unit, row_len) = (octave.unit / ONE, (CHANNELS * tops[0].len()) as isize);
         assert!(RUN <= n && (CHANNELS - 1) * pitch + self.picks.len() <= out.len());
         let pairs = self.picks.chunks_exact(n).zip(self.weights.chunks_exact(2 * n));
         // Each vector is finished while the next is blended: as one long chain they would stall.
@@ -151,6 +151,9 @@ impl<'a> Across<'a> {
             let (picks, weights) =
                 (Ints::<S>::from_slice(simd, picks), Shorts::<S>::from_slice(simd, weights));
             for channel in 0..CHANNELS {
+                // The octave seldom fits the second cache.
+                prefetch(bottoms[channel], 2 * row_len + starts[0] as isize);
+                prefetch(bottoms[channel], 3 * row_len + starts[0] as isize);
                 let top = pick::<S, RUN>(simd, tops[channel], starts, picks)
                     .pairwise_dot_product(weights);
                 let bottom = pick::<S, RUN>(simd, bottoms[channel], starts, picks)

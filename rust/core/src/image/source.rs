@@ -8,11 +8,13 @@ use crate::buffer::Buffer;
 use crate::simd::pitch;
 
 pub const MAX_CHANNELS: usize = 3;
+/// The most that [`rows_at_once`] gives.
+pub const MOST_ROWS: usize = 8;
 
 /// How many rows of `width` samples to work on in one go: enough to spread the cost of each loop's
 /// start, while they still fit the first cache.
 pub fn rows_at_once(width: usize) -> usize {
-    (3072 / width.max(1)).clamp(1, 8)
+    (3072 / width.max(1)).clamp(1, MOST_ROWS)
 }
 
 pub trait Source: Sync {

@@ -13,6 +13,8 @@ use std::ops::Range;
 pub use fearless_simd::prelude::*;
 pub use level::{available_levels, level, level_name, set_level};
 
+use crate::geometry::Size;
+
 /// The most lanes of any instruction set. Rows padded to a multiple of it need no scalar tail.
 pub const MAX_LANES: usize = 16;
 
@@ -147,6 +149,29 @@ pub fn store_all<S: Simd, V: SimdBase<S>, const N: usize>(
     let values = &mut values[at..at + N * V::LEN];
     for (index, &vector) in vectors.iter().enumerate() {
         store(vector, values, index * V::LEN);
+    }
+}
+
+/// Copies `size.height` lines of `size.width` values, in whole vectors. Each side has its own pitch.
+#[inline(always)]
+pub fn copy_lines<S: Simd>(
+    simd: S,
+    size: Size,
+    (from, pitch): (&[f32], usize),
+    (to, to_pitch): (&mut [f32], usize),
+) {
+    let reach = |pitch: usize| {
+        size.height.saturating_sub(1) * pitch + size.width.next_multiple_of(lanes::<S>())
+    };
+    assert!(reach(pitch) <= from.len() && reach(to_pitch) <= to.len());
+    for x in (0..size.width).step_by(lanes::<S>()) {
+        for line in 0..size.height {
+            // SAFETY: the assertion covers the last vector of the last line on both sides.
+            unsafe {
+                let vector: Floats<S> = load_unchecked(simd, from, line * pitch + x);
+                store_unchecked(vector, to, line * to_pitch + x);
+            }
+        }
     }
 }
 
