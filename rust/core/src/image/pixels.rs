@@ -75,7 +75,7 @@ impl<'a> Image<'a> {
         let starts = rows.map(|y| (first + y as isize * self.strides[0]) as usize);
         let rows = starts.zip(out.chunks_mut(self.channels * pitch));
         let part = Part { image: self, len: columns.len(), tone, pitch };
-        let Some(packed) = Packed::new(part) else {
+        let Some(packed) = Packed::new(part).filter(|_| shuffles_bytes(level())) else {
             return rows.for_each(|(start, out)| part.convert(start, out));
         };
         // The commonest compression is done on the way, where its slow roots hide the rest.

@@ -109,7 +109,8 @@ impl<'a> Across<'a> {
             })
         };
         let whole = vectorised!(level, simd => longest_run(simd));
-        let run = [whole, 4, 2].into_iter().find(serves).unwrap_or(1);
+        let run =
+            [whole, 4, 2].into_iter().find(serves).filter(|_| shuffles_bytes(level)).unwrap_or(1);
         let starts = picks.chunks_mut(run).map(|picks| {
             let start = least(picks).min((pitch(last + 1) - loaded(run)) as i32);
             for pick in picks {

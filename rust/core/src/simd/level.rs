@@ -40,6 +40,15 @@ pub fn level() -> Level {
     chosen().1
 }
 
+/// Whether an instruction set can shuffle bytes. Without that, plain loops are quicker.
+#[inline]
+pub fn shuffles_bytes(_level: Level) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return _level.as_sse4_2().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
 pub fn level_name() -> &'static str {
     chosen().0
 }

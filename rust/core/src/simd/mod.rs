@@ -11,7 +11,7 @@ pub mod shuffle;
 use std::ops::Range;
 
 pub use fearless_simd::prelude::*;
-pub use level::{available_levels, level, level_name, set_level};
+pub use level::{available_levels, level, level_name, set_level, shuffles_bytes};
 
 use crate::geometry::Size;
 

@@ -28,6 +28,7 @@ pub fn precede<S: Simd, V: SimdBase<S>>(vector: V, after: V) -> V {
 /// Takes a vector from two that follow each other, at a distance known only at run time.
 #[derive(Clone, Copy)]
 pub struct Slide<S: Simd> {
+    distance: usize,
     /// Each lane's place in the two vectors, by lane and by byte.
     lanes: Ints<S>,
     bytes: Ints<S>,
@@ -41,7 +42,7 @@ impl<S: Simd> Slide<S> {
             #[inline(always)]
             |lane| lane as i32,
         ) + distance as i32;
-        Self { lanes, bytes: lanes * 0x0404_0404 + 0x0302_0100 }
+        Self { distance, lanes, bytes: lanes * 0x0404_0404 + 0x0302_0100 }
     }
 
     #[inline(always)]
@@ -66,7 +67,13 @@ impl<S: Simd> Slide<S> {
             let slid = slide(avx2, raw(first), raw(second), raw(self.lanes));
             return Floats::<S>::from_slice(first.token(), &slid);
         }
-        first.concat_swizzle_dyn(second, self.bytes.to_bytes())
+        match (lanes::<S>(), self.distance) {
+            (4, 0) => first,
+            (4, 1) => first.slide::<1>(second),
+            (4, 2) => first.slide::<2>(second),
+            (4, _) => first.slide::<3>(second),
+            _ => first.concat_swizzle_dyn(second, self.bytes.to_bytes()),
+        }
     }
 }
 

@@ -127,14 +127,25 @@ fn parts<'a>(profiles: &[&'a [f32]], height: usize) -> Vec<(Part, &'a [f32])> {
     parts
 }
 
+impl Sweep {
+    pub fn has_middle(&self) -> bool {
+        self.parts[1].is_some()
+    }
+}
+
 fn sweeps(mut parts: &[(Part, &[f32])], height: usize) -> Vec<Sweep> {
+    const NONE: usize = usize::MAX;
     let mut sweeps = Vec::new();
     while !parts.is_empty() {
         let weight = |part: usize, row: usize| {
             *parts.get(part).and_then(|(_, weights)| weights.get(row)).unwrap_or(&0.0)
         };
         let are_apart = (0..height).all(|row| weight(1, row) == 0.0 || weight(2, row) == 0.0);
-        let chosen = if are_apart { [0, 1, 2, 3] } else { [0, 1, usize::MAX, 2] };
+        let chosen = match parts.len() {
+            ..=2 => [0, NONE, NONE, 1],
+            _ if are_apart => [0, 1, 2, 3],
+            _ => [0, 1, NONE, 2],
+        };
         let mut rows = [Vec::new(), Vec::new()];
         for row in 0..height {
             let [first, early, late, last] = chosen.map(|part| weight(part, row));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::ballots::{Ballots, COLUMNS, Column};
-use super::plan::{Plan, Store, Sweep, Tap};
+use super::plan::{Part, Plan, Store, Sweep, Tap};
 use super::queue::Run;
 use super::ring::{Ring, Straddle};
 use crate::buffer::Buffer;
@@ -57,7 +57,7 @@ impl<'a, S: Simd> Sums<'a, S> {
         let mut passes = Vec::new();
         for sweep in &plan.sweeps {
             // Every sum stays in a register, with room left for a ballot and its weights.
-            let most = if registers(simd) == 32 { 5 } else { 3 };
+            let most = if registers(simd) < 32 && sweep.has_middle() { 3 } else { 5 };
             for (parity, slots) in plan.parities().into_iter().enumerate() {
                 passes.extend(groups(slots, most).map(|(slot, count)| Pass {
                     sweep,
@@ -95,7 +95,10 @@ impl<'a, S: Simd> Sums<'a, S> {
             self.ballots.deal(run, first);
             for index in 0..self.passes.len() {
                 let pass = self.passes[index];
-                with_constant!(N in [1 2 3 4 5] = pass.count => compiled!(simd => self.down::<N>(pass, places, first)));
+                with_constant!(N in [1 2 3 4 5] = pass.count => match pass.sweep.has_middle() {
+                 true => compiled!(simd => self.down::<N, true>(pass, places, first)),
+                 false => compiled!(simd => self.down::<N, false>(pass, places, first)),
+                });
             }
         }
         for (slot, count) in groups(0..plan.slots.len(), GROUP) {
@@ -106,30 +109,40 @@ impl<'a, S: Simd> Sums<'a, S> {
 
     /// Sums `N` slots under each of the sweep's parts, in each column that is dealt.
     #[inline(always)]
-    fn down<const N: usize>(&mut self, pass: Pass, places: Places<S>, first: usize) {
+    fn down<const N: usize, const MIDDLE: bool>(
+        &mut self,
+        pass: Pass,
+        places: Places<S>,
+        first: usize,
+    ) {
         let (simd, n, slots) = (self.simd, lanes::<S>(), &self.plan.slots);
         let (width, columns, done) = (self.plan.used.width, &mut *self.columns, self.waiting.len());
-        let bins: &[f32; N] = slots[pass.slot..].first_chunk().expect("a pass has these slots");
+        let bins: [f32; N] = *slots[pass.slot..].first_chunk().expect("a pass has these slots");
         let (column_len, part_len) = (slots.len() * n, width * slots.len() * n);
         let [early_rows, late_rows] = pass.sweep.rows.each_ref().map(|rows| &rows[..]);
+        let parts = pass.sweep.parts.map(|part| {
+            let Part { above, into } = part?;
+            let into = match into {
+                Store::Waiting(part) => places.here + part * part_len,
+                Store::Profile(profile) => done + profile * part_len,
+            };
+            Some((above.map(|part| part * part_len), into))
+        });
         for (column, ballots) in (first..width).zip(self.ballots.columns(pass.parity)) {
             let zeros = [splat(simd, 0.0); N];
-            let [top, early, bottom] = add_rows(simd, ballots, early_rows, bins, [zeros; 3]);
+            let [top, early, bottom] =
+                add_rows::<S, N, MIDDLE>(simd, ballots, early_rows, bins, [zeros; 3]);
             let [top, late, bottom] =
-                add_rows(simd, ballots, late_rows, bins, [top, zeros, bottom]);
+                add_rows::<S, N, MIDDLE>(simd, ballots, late_rows, bins, [top, zeros, bottom]);
             let at = column * column_len + pass.slot * n;
             unrolled!(index in [0 1 2 3] {
-                if let Some(part) = pass.sweep.parts[index] {
+                if let Some((above, into)) = parts[index] {
                     let mut sums = [top, early, late, bottom][index];
-                    let into = match part.into {
-                        Store::Waiting(part) => places.here + part * part_len,
-                        Store::Profile(profile) => done + profile * part_len,
-                    };
                     // SAFETY: `new` made room for every slot of every column of each part and profile.
                     unsafe {
                         for (slot, sum) in sums.iter_mut().enumerate() {
-                            if let Some(above) = part.above {
-                                *sum += places.above.load(simd, columns, above * part_len + at + slot * n);
+                            if let Some(above) = above {
+                                *sum += places.above.load(simd, columns, above + at + slot * n);
                             }
                         }
                         for (slot, sum) in sums.into_iter().enumerate() {
@@ -189,13 +202,13 @@ impl<'a, S: Simd> Sums<'a, S> {
     }
 }
 
-/// Adds a column's ballots for `bins` to three parts' sums.
+/// Adds a column's ballots for `bins` to the sums of the first and last part, and of any `MIDDLE` one.
 #[inline(always)]
-fn add_rows<S: Simd, const N: usize>(
+fn add_rows<S: Simd, const N: usize, const MIDDLE: bool>(
     simd: S,
     ballots: Column,
     rows: &[(usize, [f32; 3])],
-    bins: &[f32; N],
+    bins: [f32; N],
     mut parts: [[Floats<S>; N]; 3],
 ) -> [[Floats<S>; N]; 3] {
     for &(row, weights) in rows {
@@ -203,8 +216,9 @@ fn add_rows<S: Simd, const N: usize>(
         let [bin, share] = unsafe { ballots.row(simd, row) };
         for slot in 0..N {
             let is_named = bin.simd_eq(bins[slot]);
-            for (sums, weight) in parts.iter_mut().zip(weights) {
-                sums[slot] = mul_add_where::<S>(is_named, share, weight, sums[slot]);
+            for part in (0..3).filter(|&part| MIDDLE || part != 1) {
+                parts[part][slot] =
+                    mul_add_where::<S>(is_named, share, weights[part], parts[part][slot]);
             }
         }
     }
