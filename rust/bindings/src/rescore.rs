@@ -1,6 +1,6 @@
 //! The features of candidate windows, and the classifiers that score rows of them.
 
-use hogscan_core::classify::{self as core, SIDE_BY_SIDE, Split};
+use hogscan_core::classify::{self as core, Split};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
@@ -38,8 +38,8 @@ impl WindowFeatures {
         let (windows, features) = (rects(&windows)?, self.0.features());
         fill(py, [windows.len(), features], |job, out| {
             pyramid.0.require(&self.0.tones())?;
-            let tasks = windows.chunks(SIDE_BY_SIDE).zip(out.chunks_mut(SIDE_BY_SIDE * features));
-            job.for_each(tasks, |(windows, out)| self.0.describe(&pyramid.0, windows, out))
+            let tasks = windows.iter().zip(out.chunks_mut(features));
+            job.for_each(tasks, |(&window, out)| self.0.describe(&pyramid.0, window, out))
         })
     }
 }

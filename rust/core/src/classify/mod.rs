@@ -12,4 +12,4 @@ pub use linear::{ROWS_AT_ONCE, Strip, Template};
 pub use matrix::Matrix;
 pub use paired::Paired;
 pub use trees::{Split, Trees};
-pub use window::{SIDE_BY_SIDE, WindowFeatures};
+pub use window::WindowFeatures;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::buffer::Buffer;
-use crate::descriptor::{Abreast, Descriptor};
+use crate::descriptor::{Descriptor, Region, describe_into};
 use crate::geometry::{Rect, Size};
 use crate::image::{Colour, MAX_CHANNELS, Pyramid, Source, Tone};
 use crate::simd::*;
@@ -12,14 +12,17 @@ use crate::{Result, ensure, vectorised};
 /// Added to a pixel's brightness, as a share of white, so that noise in the dark is not colour.
 const DARK: f32 = 0.1;
 
-/// Windows that are best described together. More would no longer fit the first cache.
-pub const SIDE_BY_SIDE: usize = 4;
-
 /// A descriptor of windows resampled to `size`.
 struct Resampled {
     descriptor: Arc<dyn Descriptor>,
     size: Size,
-    abreast: Abreast,
+    grid: Size,
+}
+
+impl Resampled {
+    fn len(&self) -> usize {
+        self.grid.area() * self.descriptor.layout().features
+    }
 }
 
 pub struct WindowFeatures {
@@ -44,8 +47,8 @@ impl WindowFeatures {
             "a thumbnail needs the first descriptor to read RGB or grey"
         );
         let views = views.into_iter().map(|(descriptor, size)| {
-            let abreast = Abreast::new(&*descriptor, descriptor.layout().grid(size));
-            Resampled { descriptor, size, abreast }
+            let grid = descriptor.layout().grid(size);
+            Resampled { descriptor, size, grid }
         });
         Ok(Self { views: views.collect(), thumbnail, tone })
     }
@@ -55,21 +58,22 @@ impl WindowFeatures {
     }
 
     pub fn features(&self) -> usize {
-        let len = |view: &Resampled| view.abreast.grid.area() * view.descriptor.layout().features;
-        self.views.iter().map(len).sum::<usize>() + 3 * self.thumbnail.area()
+        self.views.iter().map(Resampled::len).sum::<usize>() + 3 * self.thumbnail.area()
     }
 
-    /// Writes each window's row: every view's blocks, then the thumbnail, as [row][column][feature].
-    pub fn describe(&self, pyramid: &Pyramid, windows: &[Rect], out: &mut [f32]) {
-        let mut rows: Vec<_> = out.chunks_exact_mut(self.features()).collect();
+    /// Writes a window's row: every view's blocks, then the thumbnail, as [row][column][feature].
+    pub fn describe(&self, pyramid: &Pyramid, window: Rect, mut out: &mut [f32]) {
         for view in &self.views {
-            let crops: Vec<_> = windows.iter().map(|&area| pyramid.crop(area, view.size)).collect();
-            view.abreast.describe(&*view.descriptor, &crops, &mut rows);
+            let blocks = out.split_off_mut(..view.len()).expect("the row has room");
+            describe_into(
+                &*view.descriptor,
+                &pyramid.crop(window, view.size),
+                Region::at_origin(view.grid),
+                blocks,
+            );
         }
         if self.thumbnail.area() > 0 {
-            for (window, out) in windows.iter().zip(rows) {
-                self.colours(&pyramid.crop(*window, self.thumbnail), out);
-            }
+            self.colours(&pyramid.crop(window, self.thumbnail), out);
         }
     }
 

@@ -15,8 +15,8 @@ use crate::{Job, Result, vectorised};
 const WIDTH: usize = 320;
 /// Fewer windows than this do not repay measuring the space between them.
 const FEWEST: usize = 8;
-/// From this many blocks across, a window fills the lanes by itself.
-const WIDE_ENOUGH: usize = 7;
+/// From this many blocks across, the gap beside a window costs more than its own set-up.
+const WIDE_ENOUGH: usize = 4;
 
 /// Writes to `out` the `grid` of blocks at the origin of each window that it has room for.
 pub fn describe_each<S: Source>(
@@ -42,21 +42,20 @@ pub fn describe_each<S: Source>(
     let abreast = Abreast::new(descriptor, grid);
     let count = (WIDTH / (abreast.spacing * layout.stride.width)).max(1);
     job.for_each(out.chunks_mut(count * len).enumerate(), |(group, out)| {
-        let mut outs: Vec<_> = out.chunks_exact_mut(len).collect();
-        let windows: Vec<_> = (group * count..).take(outs.len()).map(&window).collect();
-        abreast.describe(descriptor, &windows, &mut outs);
+        let windows: Vec<_> = (group * count..).take(out.len() / len).map(&window).collect();
+        abreast.describe(descriptor, &windows, out);
     })
 }
 
 /// How windows of one grid of blocks lie side by side, for one descriptor.
-pub struct Abreast {
-    pub grid: Size,
+struct Abreast {
+    grid: Size,
     /// Blocks from one window to the next: its own, and the gap that keeps filters off the next.
     spacing: usize,
 }
 
 impl Abreast {
-    pub fn new(descriptor: &dyn Descriptor, grid: Size) -> Self {
+    fn new(descriptor: &dyn Descriptor, grid: Size) -> Self {
         let (layout, region, gauge) =
             (descriptor.layout(), Region::at_origin(grid), Gauge::default());
         // Some stages open their source only for their first row.
@@ -67,25 +66,19 @@ impl Abreast {
         }
     }
 
-    /// Writes each window's blocks to the front of its slice, and takes that front off the slice.
-    pub fn describe<S: Source>(
-        &self,
-        descriptor: &dyn Descriptor,
-        windows: &[S],
-        outs: &mut [&mut [f32]],
-    ) {
-        let Some(gaps) = windows.len().checked_sub(1) else { return };
+    /// Writes the blocks of one window after another. There is at least one.
+    fn describe<S: Source>(&self, descriptor: &dyn Descriptor, windows: &[S], out: &mut [f32]) {
         let (&Self { grid, spacing }, layout) = (self, descriptor.layout());
         let source = Spaced { windows, period: spacing * layout.stride.width };
-        let whole = Size::new(gaps * spacing + grid.width, grid.height);
+        let whole = Size::new((windows.len() - 1) * spacing + grid.width, grid.height);
         let mut rows = RecentBlocks::new(descriptor, &source, Region::at_origin(whole), 1);
+        let row_len = grid.width * layout.features;
         for y in 0..grid.height {
             rows.read_to(y + 1);
             let row = Planar { values: rows.row(y), pitch: rows.pitch };
-            for (first, out) in (0..=gaps).map(|window| window * spacing).zip(&mut *outs) {
-                let own =
-                    out.split_off_mut(..grid.width * layout.features).expect("slices have room");
-                row.interleave(first..first + grid.width, own);
+            for (window, out) in out.chunks_exact_mut(grid.height * row_len).enumerate() {
+                let first = window * spacing;
+                row.interleave(first..first + grid.width, &mut out[y * row_len..][..row_len]);
             }
         }
     }

@@ -23,7 +23,7 @@ mod surround;
 pub mod vote;
 mod wavelets;
 
-pub use abreast::{Abreast, Shifted, describe_each};
+pub use abreast::{Shifted, describe_each};
 pub use combine::{Grouped, Joined, grouped_layout};
 pub use derivatives::Derivatives;
 pub use extract::{describe, describe_into, row_strips};
