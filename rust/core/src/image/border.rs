@@ -90,13 +90,13 @@ impl Rows for ExtendedRows<'_> {
     fn read_rows(&mut self, rows: Range<isize>, out: &mut [f32], len: usize) {
         let Self { image, border, tone, pitch, inside: (place, column, inside), .. } = *self;
         let (first, out) = (self.needed.start, &mut out[..rows.len() * len]);
+        let planes = rows.len() * image.channels(tone);
         let rows = rows.map(|y| border.index(y, image.size().height));
         let Some(scratch) = &mut self.scratch else {
             image.read(rows, self.needed.clone(), tone, &mut out[place..], pitch);
             for &(to, column) in &self.outside {
                 let from = place + column - first;
-                assert!(to.max(from) < pitch);
-                out.chunks_exact_mut(pitch).for_each(|plane| plane[to] = plane[from]);
+                (0..planes).for_each(|plane| out[plane * pitch + to] = out[plane * pitch + from]);
             }
             return;
         };
