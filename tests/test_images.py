@@ -129,10 +129,13 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path):
     Image.fromarray(RGB).save(path)
     small = path.read_bytes()
     path.write_bytes(small.replace(struct.pack(">HH", 13, 21), struct.pack(">HH", 12240, 16320)))
+    limit = Image.MAX_IMAGE_PIXELS
     assert image_size(path) == (16320, 12240)
-    path.write_bytes(small.replace(struct.pack(">HH", 13, 21), struct.pack(">HH", 60000, 60000)))
-    with pytest.raises(ImageError, match=r"huge\.jpg: 60000×60000 is over the limit"):
-        load_image(path)
+    assert limit == Image.MAX_IMAGE_PIXELS
+    for side in (16000, 60000):
+        path.write_bytes(small.replace(struct.pack(">HH", 13, 21), struct.pack(">HH", side, side)))
+        with pytest.raises(ImageError, match=rf"huge\.jpg: .*({side}×{side}|{side**2}).* limit"):
+            load_image(path)
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp"])

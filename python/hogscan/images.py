@@ -1,10 +1,11 @@
 """Images as users have them, turned into the arrays that the core reads."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ IMAGE_SUFFIXES = (
     *(".pbm", ".pnm", ".jpe", ".jfif", ".gif", ".avif", ".jp2"),
 )
 
+_PILLOW_LIMIT = threading.Lock()
 _UINT8 = np.dtype(np.uint8)
 _CHANNELS = (1, 3, 4)
 _LARGEST_FLOAT = 1e12  # Sums of squared gradients must stay finite in float32.
@@ -188,14 +190,28 @@ def _blaming(source: PathLike) -> Iterator[None]:
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Image.Image]:
     with _blaming(os.fspath(path)), Path(path).open("rb") as file:
-        # Image.open would refuse a phone's 200-megapixel JPEG, by a limit that is not ours to set.
         is_jpeg = file.seekable() and file.peek(3).startswith(b"\xff\xd8\xff")
-        picture = JpegImagePlugin.JpegImageFile(file) if is_jpeg else Image.open(file)
+        picture = _open_jpeg(file) if is_jpeg else Image.open(file)
         if picture.format == "EPS":  # Pillow would run it as a program, in Ghostscript.
             raise ImageError("PostScript is not read")
         if picture.width * picture.height > MAX_PIXELS:
             raise _too_large(*picture.size)
         yield picture
+
+
+def _open_jpeg(file: IO[bytes]) -> Image.Image:
+    try:
+        return JpegImagePlugin.JpegImageFile(file)
+    except Image.DecompressionBombError:
+        file.seek(0)
+    # Pillow refuses a phone's 200-megapixel photograph, at twice its limit. That limit guards the
+    # whole process, so it gives way to ours only while such a header is read.
+    with _PILLOW_LIMIT:
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            return JpegImagePlugin.JpegImageFile(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
 
 
 def _orientation(picture: Image.Image) -> int:
