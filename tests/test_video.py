@@ -41,7 +41,8 @@ def make(path, codec="libx264", count=90, prepare=None, size=(64, 48), first=0, 
             25,
             {"g": "12"} if codec.startswith("lib") else {"g": "12", "qmin": "1", "qmax": "2"},
         )
-        (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
+        context = stream.codec_context
+        (context.width, context.height), context.pix_fmt = size, "yuv420p"
         if prepare:
             prepare(stream)
         if sound:
@@ -104,6 +105,15 @@ def test_phone_video_is_upright(tmp_path, turns, mirrored):
     (frame,) = read_video(make(tmp_path / "a.mp4", count=1, prepare=turn))
     expected = np.rot90(picture(0), turns)
     assert difference(frame.pixels, expected[:, ::-1] if mirrored else expected) < 5
+
+
+def test_a_title_in_another_encoding_is_no_obstacle(tmp_path):
+    path = make(tmp_path / "a.avi", "mpeg4", 3, lambda s: s.metadata.update(title="Cafe au lait"))
+    assert b"Cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert len(list(read_video(path))) == 3
+    rate = frame_rate(path)
+    assert (type(rate), rate) == (Fraction, 25)
 
 
 def test_pixels_are_made_square(tmp_path):

@@ -64,9 +64,7 @@ class Decoder:
             # The prefix keeps a colon in the name from being read as a protocol, and the
             # option keeps a playlist from reaching the network.
             self._container = av.open(
-                f"file:{self.path}",
-                container_options={"protocol_whitelist": "file"},
-                metadata_errors="replace",
+                f"file:{self.path}", container_options={"protocol_whitelist": "file"}
             )
         except av.FFmpegError as error:
             cause = f"not a video, or one that was cut short ({error.strerror})"
@@ -76,11 +74,14 @@ class Decoder:
             self.close()
             raise self._error("it has no video stream that can be decoded")
         self._stream = best
-        best.thread_type, best.thread_count = "AUTO", min(threads, _MAX_DECODER_THREADS)
+        self._codec = best.codec_context
+        self._codec.thread_type = "AUTO"
+        self._codec.thread_count = min(threads, _MAX_DECODER_THREADS)
         self._reformatter = VideoReformatter()
         self.format = self._container.format.name.partition(",")[0]
-        self.codec = best.codec_context.name
-        self.rate = best.average_rate or best.guessed_rate
+        self.codec = self._codec.name
+        rate = best.average_rate or best.guessed_rate
+        self.rate = Fraction(rate.numerator, rate.denominator) if rate else None
 
     def __enter__(self) -> Decoder:
         return self
@@ -99,20 +100,23 @@ class Decoder:
         """The stream's whole packets, then a VideoError if the file ends before it should."""
         import av
 
-        end = Fraction(0)
+        begin = end = Fraction(0)
         try:
             for packet in self._container.demux():
                 if packet.is_corrupt and self.format in _STATE_LENGTH:
                     raise self._error(f"the file is cut short at {float(end):.2f} s")
                 start = packet.dts if packet.pts is None else packet.pts
                 if start is not None and packet.time_base:
+                    begin = min(begin, start * packet.time_base)
                     end = max(end, (start + (packet.duration or 0)) * packet.time_base)
-                if packet.size and packet.stream.index == self._stream.index:
+                if packet.size and packet.stream_index == self._stream.index:
                     yield packet
         except av.FFmpegError as error:
             raise self._error(f"damaged at {float(end):.2f} s ({error.strerror})") from error
         stated = self._stated_length()
-        if stated - end > _SLACK_FRAMES / (self.rate or 1):
+        # A sound encoder's delay puts packets before zero, and Matroska counts them in its length.
+        counted = end - begin if self.format == "matroska" else end
+        if stated - counted > _SLACK_FRAMES / (self.rate or 1):
             raise self._error(f"the file is cut short at {float(end):.2f} s of {stated:.2f} s")
 
     def frames(self) -> Generator[VideoFrame]:
@@ -144,10 +148,10 @@ class Decoder:
 
     def time(self, frame: VideoFrame, index: int) -> float | None:
         """Seconds on the stream's clock."""
-        if self.format == "avi" and self._stream.has_b_frames and self.rate:
+        if self.format == "avi" and self._codec.has_b_frames and self.rate:
             return float(index / self.rate)  # AVI stamps frames in stored order, not shown order.
         unit = self._stream.time_base
-        return None if frame.pts is None or unit is None else float(frame.pts * unit)
+        return None if frame.pts is None or not unit else float(frame.pts * unit)
 
     def pixels(self, frame: VideoFrame) -> NDArray[np.uint8]:
         """RGB as a player shows it: with square pixels, turned and mirrored as the file asks."""

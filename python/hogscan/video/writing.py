@@ -68,14 +68,14 @@ class VideoWriter:
 
         if (stream := self._stream) is None:
             raise ValueError("a VideoWriter writes only inside its `with` block")
-        pixels = to_rgb8(load_image(image))
+        codec, pixels = stream.codec_context, to_rgb8(load_image(image))
         size = pixels.shape[1], pixels.shape[0]
         if self._count == 0:
             self._size = size
-            stream.width, stream.height = (side + side % 2 for side in size)
+            codec.width, codec.height = (side + side % 2 for side in size)
         elif size != self._size:
             pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), self._size))
-        margin = (0, stream.height - self._size[1]), (0, stream.width - self._size[0]), (0, 0)
+        margin = (0, codec.height - self._size[1]), (0, codec.width - self._size[0]), (0, 0)
         frame = av.VideoFrame.from_ndarray(np.pad(pixels, margin, "edge"), "rgb24")
         frame = frame.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG")
         frame.pts = self._count
@@ -96,7 +96,8 @@ class VideoWriter:
                 raise VideoError(f"{self.path}: this build of PyAV has no {codec} encoder")
             stream = self._container.add_stream(codec, self.rate, dict(options))
             assert isinstance(stream, av.VideoStream)
-            stream.pix_fmt, stream.colorspace = "yuv420p", _SMPTE170M
+            stream.codec_context.pix_fmt = "yuv420p"
+            stream.codec_context.colorspace = _SMPTE170M
             self._stream, self._count = stream, 0
             yield
             if self._count == 0:
