@@ -6,6 +6,7 @@
 import sys
 from collections.abc import Iterator
 from functools import partial
+from timeit import timeit
 
 import cv2
 import numpy as np
@@ -21,6 +22,8 @@ LAYOUT = ((16, 16), (8, 8), (8, 8), 9, 1, -1, 0, 0.2, True)
 DAIMLER = ((48, 96), *LAYOUT[:4])
 PERSON = np.array([0, 0.125, 1, 0.875])
 """Where a person stands in either window. The protocol resets the width."""
+TURN = 0.02
+"""The seconds for which each program repeats its call, in the race of loops."""
 
 
 def scenes() -> Dataset:
@@ -129,8 +132,12 @@ def skimage_races() -> Iterator[tuple]:
 
 
 def timed(name: str, *programs) -> tuple[str, ...]:
-    ours, theirs = race(*programs, seconds=0.3)
-    return name, duration(ours), duration(theirs), f"{theirs / ours:.1f}×"
+    ours, theirs = race(*programs, seconds=1)
+    calls = [max(1, round(TURN / seconds)) for seconds in (ours, theirs)]
+    loops = (partial(timeit, each, number=n) for each, n in zip(programs, calls, strict=True))
+    our_loop, their_loop = np.divide(race(*loops, seconds=1), calls)
+    ratios = (theirs / ours, their_loop / our_loop)
+    return name, duration(ours), duration(theirs), *(f"{ratio:.1f}×" for ratio in ratios)
 
 
 def people(found) -> hogscan.Detections:
@@ -170,7 +177,8 @@ def main() -> None:
         ("OpenCV", many_window_races),
         ("scikit-image", skimage_races),
     ]:
-        print_table(["Work", "hogscan", peer, "Speed-up"], (timed(*each) for each in races()))
+        header = ["Work", "hogscan", peer, "Speed-up", "In a loop"]
+        print_table(header, (timed(*each) for each in races()))
 
 
 if __name__ == "__main__":

@@ -97,6 +97,14 @@ def test_ramps_along_every_edge(simd, orientations):
         )
 
 
+@pytest.mark.parametrize("scale", [None, 1 / 65535])
+@pytest.mark.parametrize("slope", [1, -1])
+def test_diagonals_of_every_steepness(slope, scale):
+    y, x = np.mgrid[:64, :1024]
+    image = np.random.default_rng(0).integers(0, 65536, 1088, np.uint16)[x + slope * y]
+    assert_same(image * scale if scale else image, orientations=8, pixels_per_cell=(4, 4))
+
+
 def test_a_difference_too_small_for_single_precision_still_decides_the_bin():
     image = -1e-60 * np.mgrid[:24, :24][0]
     image[:, 12] = 1
@@ -118,6 +126,15 @@ def test_nan_spoils_only_the_blocks_that_see_it(simd, root):
     image[16, 20, 0] = image[60, 87, 2] = -1 if root else np.nan
     assert_same(image, channel_axis=2, transform_sqrt=root)
     assert 0.1 < np.isnan(hog(image, channel_axis=2, transform_sqrt=root)).mean() < 0.5
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("width", [24, 40, 72])
+def test_nan_at_one_end_of_a_row_leaves_the_other_end_alone(simd, width):
+    for column in (0, 3, width - 1):
+        image = np.random.default_rng(0).random((24, width))
+        image[12, column] = np.nan
+        assert_same(image, cells_per_block=(1, 1))
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,23 @@ def test_small_windows_described_side_by_side_do_not_see_each_other(simd, descri
     assert np.array_equal(descriptor.at(images[2], points, 20), alone)
 
 
+@pytest.mark.parametrize(
+    "descriptor", [HOG(), HOG(cell=3, block=3), FHOG(), FHOG(interpolate=True)]
+)
+def test_a_block_is_the_same_bytes_in_a_band_of_any_width(simd, descriptor):
+    image = picture(5, 48, 320)
+    whole, (width, _), (step, _) = descriptor(image), descriptor.block_size, descriptor.grid_stride
+    for blocks in range(1, 36):
+        size = (width + (blocks - 1) * step, 48)
+        (part,) = descriptor.at(image, [np.divide(size, 2)], size)
+        assert np.array_equal(part, whole[:, :blocks]), blocks
+
+
+def test_wide_tiles_that_overlap_by_thousands_of_rows_are_refused():
+    with pytest.raises(ValueError, match="longer block stride"):
+        HOG(cell=128, block=16, bins=4, block_stride=(2048, 1)).shape(2048)
+
+
 def test_a_batch_of_two_sizes_names_the_odd_image():
     with pytest.raises(ValueError, match="image 1 is 32×40, not 32×32"):
         HOG().batch([np.zeros((32, 32)), np.zeros((40, 32))])

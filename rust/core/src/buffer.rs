@@ -16,12 +16,18 @@ pub struct Buffer<T> {
 /// The payload with which a thread unwinds when there is no memory for this many bytes.
 pub struct OutOfMemory(pub usize);
 
+impl OutOfMemory {
+    pub fn unwind(self) -> ! {
+        std::panic::resume_unwind(Box::new(self))
+    }
+}
+
 impl<T: Pod> Buffer<T> {
     /// Unwinds with [`OutOfMemory`] where a `Vec` would abort the process.
     pub fn zeroed(len: usize) -> Self {
         let mut values = Vec::<T>::new();
         if values.try_reserve_exact(len.saturating_add(CACHE_LINE / size_of::<T>())).is_err() {
-            std::panic::resume_unwind(Box::new(OutOfMemory(len.saturating_mul(size_of::<T>()))));
+            OutOfMemory(len.saturating_mul(size_of::<T>())).unwind();
         }
         let start = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
         values.resize(start + len, T::zeroed());

@@ -187,18 +187,19 @@ impl<R: Real> BallotRows<'_, R> {
         positions: &mut [f32],
         strengths: &mut [f32],
     ) {
-        for lane in ones(doubtful).filter(|lane| x + lane < self.columns.len()) {
+        for lane in ones(doubtful) {
             let pixel = [y, self.columns.start + x + lane];
             let gradient = self.gradients.exact(row * self.gradients.pitch + x + lane);
-            if strengths[lane] < LONGEST {
-                let edge = (positions[lane] + 1.0) as usize;
-                if let Some(bin) = self.ballots.bins.edges.bin_beside(edge, gradient) {
-                    positions[lane] = bin as f32;
-                    continue;
-                }
-                self.withheld.open.push((pixel, gradient));
-            } else {
+            let edge = (positions[lane] + 1.0) as usize;
+            if pixel[1] >= self.columns.end {
+                // Even with no weight, a spare lane's vote must be a number.
+            } else if strengths[lane].is_nan() || strengths[lane] >= LONGEST {
                 self.withheld.spoilt.push(pixel);
+            } else if let Some(bin) = self.ballots.bins.edges.bin_beside(edge, gradient) {
+                positions[lane] = bin as f32;
+                continue;
+            } else {
+                self.withheld.open.push((pixel, gradient));
             }
             (positions[lane], strengths[lane]) = (0.0, 0.0);
         }

@@ -6,7 +6,7 @@
 use fearless_simd::f32x4;
 
 use super::{Method, Pooling, ROUNDER, Term, Voters};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, OutOfMemory};
 use crate::descriptor::{FeatureRows, Region};
 use crate::geometry::Size;
 use crate::simd::shuffle::precede;
@@ -53,6 +53,10 @@ impl Method for Plan {
         let [position, strength] = [rows * pitch; 2].map(Buffer::zeroed);
         // An odd count of cache lines spreads the bins over the cache.
         let bin_len = padded(tiles) * CORNERS + MAX_LANES;
+        // Places among the sums have 32 bits.
+        if i32::try_from(self.bins * bin_len).is_err() {
+            OutOfMemory(self.bins * bin_len * size_of::<f32>()).unwind();
+        }
         let (sums, upper) =
             (Buffer::zeroed(self.bins * bin_len), Buffer::zeroed(self.bins * padded(tiles)));
         vectorised!(simd => Box::new(Tally {

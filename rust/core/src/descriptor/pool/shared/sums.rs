@@ -96,8 +96,8 @@ impl<'a, S: Simd> Sums<'a, S> {
             for index in 0..self.passes.len() {
                 let pass = self.passes[index];
                 with_constant!(N in [1 2 3 4 5] = pass.count => match pass.sweep.has_middle() {
-                 true => compiled!(simd => self.down::<N, true>(pass, places, first)),
-                 false => compiled!(simd => self.down::<N, false>(pass, places, first)),
+                    true => compiled!(simd => self.down::<N, true>(pass, places, first)),
+                    false => compiled!(simd => self.down::<N, false>(pass, places, first)),
                 });
             }
         }
