@@ -172,7 +172,8 @@ impl Rows for SpacedRows<'_> {
                 let step = if window.channels() == 1 { 0 } else { own_pitch };
                 vectorised!(simd => for channel in 0..channels {
                     let to = channel * self.pitch + index * self.period;
-                    copy_lines(simd, Size::new(width, rows.len()), (&self.scratch[channel * step..], own_len), (&mut out[to..], len));
+                    let from = (&self.scratch[channel * step..], own_len);
+                    copy_lines(simd, Size::new(width, rows.len()), from, (&mut out[to..], len));
                 });
             }
         }

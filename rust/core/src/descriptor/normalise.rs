@@ -82,7 +82,7 @@ impl Norm {
                 features,
                 #[inline(always)]
                 |feature, place| {
-                    // SAFETY: the row holds each feature's plane, and by the assertion a vector at `x`.
+                    // SAFETY: by the assertion, each feature's plane holds a vector at `x`.
                     let value: Floats<S> =
                         unsafe { load_unchecked(simd, row, feature * pitch + x) };
                     sums[place] = match self {

@@ -115,7 +115,7 @@ struct Measured<S: Simd> {
     length: Floats<S>,
     /// Of the angle from the quadrant's diagonal: within ±1, so no octants are needed.
     tangent: Floats<S>,
-    /// The top bit tells whether the signs differ, and the others whether the far half turn is meant.
+    /// The top bit tells whether the signs differ. For signed bins, the others tell whether y < 0.
     quadrant: Ints<S>,
 }
 

@@ -7,6 +7,7 @@ mod resample;
 mod smooth;
 mod source;
 mod tone;
+mod unpack;
 
 pub use border::{Border, Extended};
 pub use pixels::{Image, Samples};

@@ -124,7 +124,9 @@ impl<'a> Across<'a> {
     fn write(&self, tap: Tap, out: &mut [f32], finish: impl Finish) {
         with_constant!(CHANNELS in [1 3] = self.octave.channels => {
             with_constant!(RUN in [1 2 4 16] = self.run => {
-                vectorised!(self.level, simd => self.blend::<_, CHANNELS, RUN>(simd, tap, out, finish))
+                vectorised!(self.level, simd => {
+                    self.blend::<_, CHANNELS, RUN>(simd, tap, out, finish)
+                })
             })
         })
     }

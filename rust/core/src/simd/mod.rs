@@ -5,15 +5,14 @@
 //! compiled for the baseline.
 
 mod level;
+mod macros;
 pub mod math;
+mod memory;
 pub mod shuffle;
-
-use std::ops::Range;
 
 pub use fearless_simd::prelude::*;
 pub use level::{available_levels, level, level_name, set_level, shuffles_bytes};
-
-use crate::geometry::Size;
+pub use memory::*;
 
 /// The most lanes of any instruction set. Rows padded to a multiple of it need no scalar tail.
 pub const MAX_LANES: usize = 16;
@@ -35,48 +34,6 @@ mod native {
 }
 
 pub use native::{Floats, Ints, Octets, Shorts};
-
-/// Runs an expression compiled for the current instruction set: `vectorised!(simd => kernel(simd))`.
-#[macro_export]
-macro_rules! vectorised {
-    ($simd:ident => $kernel:expr) => {
-        fearless_simd::dispatch!($crate::simd::level(), $simd => $kernel)
-    };
-    ($level:expr, $simd:ident => $kernel:expr) => {
-        fearless_simd::dispatch!($level, $simd => $kernel)
-    };
-}
-
-/// Runs an expression as a function of its own, compiled for the instruction set of a token.
-#[macro_export]
-macro_rules! compiled {
-    ($simd:expr => $kernel:expr) => {
-        $crate::simd::Simd::vectorize(
-            $simd,
-            #[inline(always)]
-            || $kernel,
-        )
-    };
-}
-
-/// Repeats a block with `$index` as each constant, for loops that the compiler would leave rolled.
-#[macro_export]
-macro_rules! unrolled {
-    ($index:ident in [$($value:literal)+] $body:block) => {
-        $({ let $index: usize = $value; $body })+
-    };
-}
-
-/// Runs a block with a constant that equals `$value`, which must be one of those listed.
-#[macro_export]
-macro_rules! with_constant {
-    ($constant:ident in [$($each:literal)+] = $value:expr => $body:expr) => {
-        match $value {
-            $($each => { const $constant: usize = $each; $body })+
-            other => unreachable!("{other} is not listed"),
-        }
-    };
-}
 
 /// `len` rounded up to whole vectors of any width.
 pub const fn padded(len: usize) -> usize {
@@ -105,16 +62,6 @@ pub fn splat<S: Simd>(simd: S, value: f32) -> Floats<S> {
     Floats::<S>::splat(simd, value)
 }
 
-#[inline(always)]
-pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {
-    Floats::<S>::from_slice(simd, &values[at..at + lanes::<S>()])
-}
-
-#[inline(always)]
-pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], at: usize) {
-    vector.store_slice(&mut values[at..at + V::LEN]);
-}
-
 /// `sum + a × b` in the lanes of `mask`, and `sum` in the others.
 #[inline(always)]
 pub fn mul_add_where<S: Simd>(
@@ -128,79 +75,6 @@ pub fn mul_add_where<S: Simd>(
         16 => mask.select(a.mul_add(b, sum), sum),
         _ => (a.bitcast::<Ints<S>>() & mask.to_vector()).bitcast::<Floats<S>>().mul_add(b, sum),
     }
-}
-
-/// Vectors that follow each other.
-#[inline(always)]
-pub fn load_all<S: Simd, const N: usize>(simd: S, values: &[f32], at: usize) -> [Floats<S>; N] {
-    let (values, mut vectors) = (&values[at..at + N * lanes::<S>()], [splat(simd, 0.0); N]);
-    for (index, vector) in vectors.iter_mut().enumerate() {
-        *vector = load(simd, values, index * lanes::<S>());
-    }
-    vectors
-}
-
-#[inline(always)]
-pub fn store_all<S: Simd, V: SimdBase<S>, const N: usize>(
-    vectors: [V; N],
-    values: &mut [V::Element],
-    at: usize,
-) {
-    let values = &mut values[at..at + N * V::LEN];
-    for (index, &vector) in vectors.iter().enumerate() {
-        store(vector, values, index * V::LEN);
-    }
-}
-
-/// Copies `size.height` lines of `size.width` values, in whole vectors. Each side has its own pitch.
-#[inline(always)]
-pub fn copy_lines<S: Simd>(
-    simd: S,
-    size: Size,
-    (from, pitch): (&[f32], usize),
-    (to, to_pitch): (&mut [f32], usize),
-) {
-    let reach = |pitch: usize| {
-        size.height.saturating_sub(1) * pitch + size.width.next_multiple_of(lanes::<S>())
-    };
-    assert!(reach(pitch) <= from.len() && reach(to_pitch) <= to.len());
-    for x in (0..size.width).step_by(lanes::<S>()) {
-        for line in 0..size.height {
-            // SAFETY: the assertion covers the last vector of the last line on both sides.
-            unsafe {
-                let vector: Floats<S> = load_unchecked(simd, from, line * pitch + x);
-                store_unchecked(vector, to, line * to_pitch + x);
-            }
-        }
-    }
-}
-
-/// A load for the few inner loops where bounds checks would outnumber the arithmetic.
-///
-/// # Safety
-/// `at + V::LEN` must not exceed `values.len()`.
-#[inline(always)]
-pub unsafe fn load_unchecked<S: Simd, V: SimdBase<S>>(
-    simd: S,
-    values: &[V::Element],
-    at: usize,
-) -> V {
-    // SAFETY: the caller's promise.
-    V::from_slice(simd, unsafe { values.get_unchecked(at..at + V::LEN) })
-}
-
-/// The store to go with [`load_unchecked`].
-///
-/// # Safety
-/// `at + V::LEN` must not exceed `values.len()`.
-#[inline(always)]
-pub unsafe fn store_unchecked<S: Simd, V: SimdBase<S>>(
-    vector: V,
-    values: &mut [V::Element],
-    at: usize,
-) {
-    // SAFETY: the caller's promise.
-    vector.store_slice(unsafe { values.get_unchecked_mut(at..at + V::LEN) });
 }
 
 /// A vector as the instruction set's own type, which must be of its size.
@@ -218,25 +92,4 @@ pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
         bits &= bits.wrapping_sub(1);
         lowest
     })
-}
-
-/// Asks for the cache line of a value that will soon be read. `at` may lie anywhere.
-#[inline(always)]
-pub fn prefetch<T>(values: &[T], at: isize) {
-    let _address = values.as_ptr().wrapping_offset(at);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is a hint, which reads nothing and never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
-    };
-}
-
-/// [`prefetch`] for each cache line of a range.
-#[inline(always)]
-pub fn prefetch_all<T>(values: &[T], range: Range<usize>) {
-    let mut at = range.start;
-    while at < range.end {
-        prefetch(values, at as isize);
-        at += 64 / size_of::<T>();
-    }
 }

@@ -52,7 +52,7 @@ impl<S: Simd> Slide<S> {
             fearless_simd::kernel!(
                 #[inline(always)]
                 fn slide(avx2: Avx2, first: __m256, second: __m256, lanes: __m256i) -> [f32; 8] {
-                    // The lanes that are wanted from each vector are disjoint, so they are merged first.
+                    // No lane is wanted from both vectors, so they can be merged first.
                     let own = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
                     let early = _mm256_cmpgt_epi32(
                         _mm256_broadcastd_epi32(_mm256_castsi256_si128(lanes)),
@@ -84,7 +84,8 @@ pub fn from_blocks<S: Simd, V: SimdBase<S>>(simd: S, block: impl Fn(usize) -> V:
     crate::unrolled!(index in [1 2 3] {
         if index * V::Block::LEN < V::LEN {
             let lanes = ((1 << V::Block::LEN) - 1) << (index * V::Block::LEN);
-            vector = V::Mask::from_bitmask(simd, lanes).select(V::block_splat(block(index)), vector);
+            let mask = V::Mask::from_bitmask(simd, lanes);
+            vector = mask.select(V::block_splat(block(index)), vector);
         }
     });
     vector

@@ -177,7 +177,7 @@ impl<R: Real> BallotRows<'_, R> {
         }
     }
 
-    /// Casts the `doubtful` lanes' votes again, in the vector whose first pixel is `x` of the band's `row`.
+    /// Casts the `doubtful` lanes' votes again, in the vector from `x` of the band's `row`.
     #[cold]
     fn recount(
         &mut self,

@@ -34,8 +34,11 @@ impl<'a, R: Real> Gradients<'a, R> {
     pub fn find(&mut self, rows: Range<usize>) {
         self.band.read(rows);
         let [left, right, above, below] = self.band.around(0);
-        vectorised!(_simd => for (from, to, out) in [(left, right, &mut *self.dx), (above, below, &mut *self.dy)] {
-            out.iter_mut().zip(from.iter().zip(to)).for_each(|(out, (&from, &to))| *out = to - from);
+        let axes = [(left, right, &mut *self.dx), (above, below, &mut *self.dy)];
+        vectorised!(_simd => for (from, to, out) in axes {
+            for (out, (&from, &to)) in out.iter_mut().zip(from.iter().zip(to)) {
+                *out = to - from;
+            }
         });
         for channel in 1..self.raw.channels {
             let trusted = R::from(if self.raw.is_whole() { SHORT } else { 0.0 });

@@ -121,7 +121,7 @@ pub struct Band<'a, R> {
     rows: Range<usize>,
     /// As [channel][row][column].
     planes: Buffer<R>,
-    /// The distance between rows. They follow each other closely, so as to be worked on as one line.
+    /// The distance between rows. They lie close, so that a band is worked on as one line.
     pub pitch: usize,
     plane_len: usize,
 }
@@ -141,7 +141,7 @@ impl<'a, R: Real> Band<'a, R> {
         }
     }
 
-    /// For each pixel of a channel, row after row: the samples to its left and right, above and below it.
+    /// For each pixel of a channel: the samples to its left and right, above and below it.
     pub fn around(&self, channel: usize) -> [&[R]; 4] {
         let (pitch, plane) = (self.pitch, &self.planes[channel * self.plane_len..]);
         let len = padded(self.rows.len() * pitch);

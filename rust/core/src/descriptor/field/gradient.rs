@@ -116,16 +116,21 @@ impl VoteRows for GradientRows<'_> {
 
     fn vote(&mut self, rows: Range<isize>, votes: Votes) {
         self.recent.cover(rows.clone());
-        with_constant!(CHANNELS in [1 3] = self.recent.channels() => self.differentiate::<CHANNELS>(rows, votes));
+        with_constant!(CHANNELS in [1 3] = self.recent.channels() => {
+            self.differentiate::<CHANNELS>(rows, votes)
+        });
     }
 }
 
 impl GradientRows<'_> {
     fn differentiate<const CHANNELS: usize>(&self, rows: Range<isize>, votes: Votes) {
+        // Each arm is compiled with its settings as constants.
         macro_rules! compiled_for {
             ($($pattern:pat => $settings:expr),+) => {
                 match (self.field.mask, self.field.binning.signed) {
-                    $($pattern => vectorised!(simd => self.cast::<_, CHANNELS>(simd, $settings, rows, votes)),)+
+                    $($pattern => vectorised!(simd => {
+                        self.cast::<_, CHANNELS>(simd, $settings, rows, votes)
+                    }),)+
                 }
             };
         }
@@ -147,8 +152,7 @@ impl GradientRows<'_> {
         rows: Range<isize>,
         votes: Votes,
     ) {
-        let (reach, pitch) = (mask.reach() as isize, self.pitch);
-        let width = votes.len + 2 * mask.reach();
+        let (pitch, width) = (self.pitch, votes.len + 2 * mask.reach());
         let mut caster =
             Caster::new(simd, Binning { signed, ..self.field.binning }, self.gain, votes);
         let (mut next, mut around) = (self.recent.rows(), [&[][..]; 5]);
@@ -165,24 +169,28 @@ impl GradientRows<'_> {
                     strongest::<S>(
                         CHANNELS,
                         #[inline(always)]
-                        |channel| {
-                            let (dx, dy) = mask.apply::<S>(
-                                #[inline(always)]
-                                |dx, dy| {
-                                    let at = channel * pitch + x + (reach + dx) as usize;
-                                    // SAFETY: a mask stays within its reach, and rows are that much wider than the votes.
-                                    unsafe {
-                                        load_unchecked(simd, around[(reach + dy) as usize], at)
-                                    }
-                                },
-                            );
-                            // Not fused, which would break the tie between (a, b) and (b, a).
-                            [dx, dy, dx * dx + dy * dy]
-                        },
+                        // SAFETY: rows are of one length, and the assertion covers the last column.
+                        |channel| unsafe { gradient(simd, mask, around, channel * pitch + x) },
                     )
                 },
             );
         }
         caster.finish();
     }
+}
+
+/// The dx, dy and squared length of the pixels whose mask starts at the column `left` of `rows`.
+///
+/// # Safety
+/// Each row that the mask covers must hold a vector from the mask's last column.
+#[inline(always)]
+unsafe fn gradient<S: Simd>(simd: S, mask: Mask, rows: [&[f32]; 5], left: usize) -> [Floats<S>; 3] {
+    let from_start = |offset: isize| mask.reach().wrapping_add_signed(offset);
+    // SAFETY: the caller's promise.
+    let (dx, dy) = mask.apply::<S>(
+        #[inline(always)]
+        |dx, dy| unsafe { load_unchecked(simd, rows[from_start(dy)], left + from_start(dx)) },
+    );
+    // Not fused, which would break the tie between (a, b) and (b, a).
+    [dx, dy, dx * dx + dy * dy]
 }

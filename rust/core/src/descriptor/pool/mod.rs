@@ -90,7 +90,7 @@ impl Voters<'_> {
     }
 }
 
-/// A pooling that is ready for the votes of one binning. Feature `cell × bins + bin` is that cell's bin.
+/// A pooling that is ready for one binning. Feature `cell × bins + bin` is that cell's bin.
 pub struct Pool {
     pub layout: Layout,
     reach: Size,

@@ -47,21 +47,7 @@ impl Plan {
 
 impl Method for Plan {
     fn open<'a>(&'a self, voters: Voters<'a>, region: Region) -> Box<dyn FeatureRows + 'a> {
-        let tiles = voters.width.div_ceil(self.tile.width);
-        let pitch = padded(tiles.next_multiple_of(TURN) * self.tile.width);
-        let rows = voters.field.most_rows().min(self.tile.height);
-        let [position, strength] = [rows * pitch; 2].map(Buffer::zeroed);
-        // An odd count of cache lines spreads the bins over the cache.
-        let bin_len = padded(tiles) * CORNERS + MAX_LANES;
-        // Places among the sums have 32 bits.
-        if i32::try_from(self.bins * bin_len).is_err() {
-            OutOfMemory(self.bins * bin_len * size_of::<f32>()).unwind();
-        }
-        let (sums, upper) =
-            (Buffer::zeroed(self.bins * bin_len), Buffer::zeroed(self.bins * padded(tiles)));
-        vectorised!(simd => Box::new(Tally {
-            simd, plan: self, voters, region, tiles, position, strength, pitch, sums, bin_len, upper, bands: 0,
-        }) as Box<dyn FeatureRows>)
+        vectorised!(simd => Box::new(Tally::new(simd, self, voters, region)) as Box<dyn FeatureRows>)
     }
 }
 
@@ -94,7 +80,36 @@ impl<S: Simd> FeatureRows for Tally<'_, S> {
     }
 }
 
-impl<S: Simd> Tally<'_, S> {
+impl<'a, S: Simd> Tally<'a, S> {
+    fn new(simd: S, plan: &'a Plan, voters: Voters<'a>, region: Region) -> Self {
+        let tiles = voters.width.div_ceil(plan.tile.width);
+        let pitch = padded(tiles.next_multiple_of(TURN) * plan.tile.width);
+        let rows = voters.field.most_rows().min(plan.tile.height);
+        let [position, strength] = [rows * pitch; 2].map(Buffer::zeroed);
+        // An odd count of cache lines spreads the bins over the cache.
+        let bin_len = padded(tiles) * CORNERS + MAX_LANES;
+        // Places among the sums have 32 bits.
+        if i32::try_from(plan.bins * bin_len).is_err() {
+            OutOfMemory(plan.bins * bin_len * size_of::<f32>()).unwind();
+        }
+        let (sums, upper) =
+            (Buffer::zeroed(plan.bins * bin_len), Buffer::zeroed(plan.bins * padded(tiles)));
+        Self {
+            simd,
+            plan,
+            voters,
+            region,
+            tiles,
+            position,
+            strength,
+            pitch,
+            sums,
+            bin_len,
+            upper,
+            bands: 0,
+        }
+    }
+
     fn add_band(&mut self) {
         let (plan, pitch) = (self.plan, self.pitch);
         for weights in plan.down.chunks(self.position.len() / pitch) {
@@ -119,7 +134,7 @@ impl<S: Simd> Tally<'_, S> {
         for (row, &down) in weights.iter().enumerate() {
             let (starts, strength) =
                 (&starts[row * pitch..][..pitch], &self.strength[row * pitch..][..pitch]);
-            // Neighbouring pixels often share a bin. Taken tile by tile, they would wait on each other.
+            // Neighbours often share a bin, so taken tile by tile they would wait on each other.
             for (column, &across) in across.iter().enumerate() {
                 let weights = f32x4::load_array(simd, across) * f32x4::load_array(simd, down);
                 for turn in 0..turns {

@@ -7,7 +7,7 @@ use crate::descriptor::pool::{Pooling, Term};
 use crate::geometry::Size;
 use crate::{Result, ensure};
 
-/// The most column sums of one tile that wait for the next band. It bounds memory.
+/// The most column sums of one tile that wait for the next band: a gigabyte for two runs.
 const MAX_WAITING: usize = 1 << 23;
 
 pub struct Plan {

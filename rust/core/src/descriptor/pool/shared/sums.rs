@@ -102,7 +102,9 @@ impl<'a, S: Simd> Sums<'a, S> {
             }
         }
         for (slot, count) in groups(0..plan.slots.len(), GROUP) {
-            with_constant!(N in [1 2 3 4 5 6 7 8 9 10] = count => compiled!(simd => self.across::<N>(slot)));
+            with_constant!(N in [1 2 3 4 5 6 7 8 9 10] = count => {
+                compiled!(simd => self.across::<N>(slot))
+            });
         }
         self.runs += 1;
     }
@@ -138,7 +140,7 @@ impl<'a, S: Simd> Sums<'a, S> {
             unrolled!(index in [0 1 2 3] {
                 if let Some((above, into)) = parts[index] {
                     let mut sums = [top, early, late, bottom][index];
-                    // SAFETY: `new` made room for every slot of every column of each part and profile.
+                    // SAFETY: `new` made room for every slot and column of each part and profile.
                     unsafe {
                         for (slot, sum) in sums.iter_mut().enumerate() {
                             if let Some(above) = above {
@@ -190,7 +192,7 @@ impl<'a, S: Simd> Sums<'a, S> {
         let tiles = self.finished.straddle(simd, tile, 0);
         assert!((self.plan.features.len() - 1) * pitch + n <= out.len());
         for (feature, &(slot, wrapped)) in self.plan.features.iter().enumerate() {
-            // SAFETY: a slab holds every slot of every cell, and the assertion covers the last feature.
+            // SAFETY: a slab holds every cell's slots, and the assertion covers the last feature.
             unsafe {
                 let mut sum = tiles.load(simd, blocks, slot * n);
                 if let Some(slot) = wrapped {
@@ -202,7 +204,7 @@ impl<'a, S: Simd> Sums<'a, S> {
     }
 }
 
-/// Adds a column's ballots for `bins` to the sums of the first and last part, and of any `MIDDLE` one.
+/// Adds a column's ballots for `bins` to the first and last part, and to any `MIDDLE` one.
 #[inline(always)]
 fn add_rows<S: Simd, const N: usize, const MIDDLE: bool>(
     simd: S,
