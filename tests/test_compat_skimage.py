@@ -179,9 +179,9 @@ def test_the_signature_is_the_same():
 
 
 def test_threads_change_no_byte():
-    image = np.random.default_rng(0).random((500, 400))
+    image = np.random.default_rng(0).integers(0, 20, (500, 400)) / 255
     results = set()
     for threads in (1, 3):
         hogscan.set_num_threads(threads)
-        results.add(hog(image).tobytes())
+        results.add(hog(image, orientations=8).tobytes())
     assert len(results) == 1

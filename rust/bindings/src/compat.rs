@@ -145,15 +145,16 @@ impl OpenCv {
 pub struct Skimage(skimage::Hog);
 
 /// The angles of the open votes, by the function that scikit-image calls.
-fn angles(py: Python<'_>, withheld: &Withheld) -> PyResult<Vec<f64>> {
-    if withheld.open.is_empty() {
-        return Ok(Vec::new());
+fn angles<'py>(
+    py: Python<'py>,
+    withheld: &mut Withheld,
+) -> PyResult<Option<PyReadonlyArray1<'py, f64>>> {
+    if withheld.dx.is_empty() {
+        return Ok(None);
     }
-    let along = |axis: usize| {
-        PyArray1::from_iter(py, withheld.open.iter().map(|(_, gradient)| gradient[axis]))
-    };
-    let angles = py.import("numpy")?.call_method1("arctan2", (along(1), along(0)))?;
-    Ok(angles.cast::<PyArray1<f64>>()?.to_vec()?)
+    let [dy, dx] =
+        [&mut withheld.dy, &mut withheld.dx].map(|each| std::mem::take(each).into_pyarray(py));
+    Ok(Some(py.import("numpy")?.call_method1("arctan2", (dy, dx))?.extract()?))
 }
 
 #[pymethods]
@@ -181,13 +182,14 @@ impl Skimage {
         }
         let raw = Raw { samples, size, channels, root };
         let mut cells = run(py, |job| self.0.cells(job, raw))?;
-        let angles = angles(py, &cells.withheld)?;
+        let angles = angles(py, &mut cells.withheld)?;
+        let angles = angles.as_ref().map_or(Ok(&[][..]), |angles| angles.as_slice())?;
         let spoilt = Some(std::mem::take(&mut cells.withheld.spoilt)).filter(|all| !all.is_empty());
         let shape = [grid.height, grid.width, layout.features];
         let blocks = match raw.is_single() {
-            true => fill::<f32, _>(py, shape, |job, out| self.0.blocks(job, cells, &angles, out))?
+            true => fill::<f32, _>(py, shape, |job, out| self.0.blocks(job, cells, angles, out))?
                 .into_any(),
-            false => fill::<f64, _>(py, shape, |job, out| self.0.blocks(job, cells, &angles, out))?
+            false => fill::<f64, _>(py, shape, |job, out| self.0.blocks(job, cells, angles, out))?
                 .into_any(),
         };
         Ok((blocks, spoilt.map(|pixels| Array2::from(pixels).into_pyarray(py))))

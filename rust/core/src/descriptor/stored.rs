@@ -30,9 +30,9 @@ impl Stored {
         Ok(Self { layout, grid, values })
     }
 
-    pub fn block_mut(&mut self, column: usize, row: usize) -> &mut [f32] {
-        let features = self.layout.features;
-        &mut self.values[(row * self.grid.width + column) * features..][..features]
+    /// The features of a block, counted row by row.
+    pub fn block_mut(&mut self, index: usize) -> &mut [f32] {
+        &mut self.values[index * self.layout.features..][..self.layout.features]
     }
 }
 

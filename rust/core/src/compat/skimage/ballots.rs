@@ -9,6 +9,7 @@ use super::gradients::Gradients;
 use super::samples::{Raw, Real};
 use crate::descriptor::field::{Field, VoteRows};
 use crate::descriptor::vote::{Binning, Caster, Strength, Votes};
+use crate::geometry::Size;
 use crate::image::{Source, Tone, rows_at_once};
 use crate::simd::*;
 use crate::{vectorised, with_constant};
@@ -42,19 +43,35 @@ impl Bins {
     }
 }
 
-/// The pixels that cast no vote, each as its row and column.
+/// The pixels that cast no vote.
 #[derive(Default)]
 pub struct Withheld {
-    /// Those whose gradient is too long or not finite.
+    /// The row and column of those whose gradient is too long or not finite.
     pub spoilt: Vec<[usize; 2]>,
-    /// Those that lie on an edge, and their gradients.
-    pub open: Vec<([usize; 2], [f64; 2])>,
+    /// The cell and strength of those that lie on an edge, and their gradients.
+    pub(super) open: Vec<(usize, f32)>,
+    pub dx: Vec<f64>,
+    pub dy: Vec<f64>,
+}
+
+impl Withheld {
+    fn append(&mut self, other: &mut Self) {
+        // The longer keeps its memory, so that one thread's share is never copied.
+        if self.open.len() < other.open.len() {
+            std::mem::swap(self, other);
+        }
+        self.spoilt.append(&mut other.spoilt);
+        self.open.append(&mut other.open);
+        self.dx.append(&mut other.dx);
+        self.dy.append(&mut other.dy);
+    }
 }
 
 /// The field of the caller's own samples, which reads no source. It ends at the image's edges.
 pub struct Ballots<'a> {
     pub raw: Raw<'a>,
     pub bins: &'a Bins,
+    pub cell: Size,
     pub withheld: &'a Mutex<Withheld>,
 }
 
@@ -102,8 +119,7 @@ struct BallotRows<'a, R> {
 impl<R> Drop for BallotRows<'_, R> {
     fn drop(&mut self) {
         if let Ok(mut all) = self.ballots.withheld.lock() {
-            all.spoilt.append(&mut self.withheld.spoilt);
-            all.open.append(&mut self.withheld.open);
+            all.append(&mut self.withheld);
         }
     }
 }
@@ -187,6 +203,8 @@ impl<R: Real> BallotRows<'_, R> {
         positions: &mut [f32],
         strengths: &mut [f32],
     ) {
+        let &Ballots { raw, cell, .. } = self.ballots;
+        let first_cell = y / cell.height * (raw.size.width / cell.width);
         for lane in ones(doubtful) {
             let pixel = [y, self.columns.start + x + lane];
             let gradient = self.gradients.exact(row * self.gradients.pitch + x + lane);
@@ -199,7 +217,9 @@ impl<R: Real> BallotRows<'_, R> {
                 positions[lane] = bin as f32;
                 continue;
             } else {
-                self.withheld.open.push((pixel, gradient));
+                self.withheld.open.push((first_cell + pixel[1] / cell.width, strengths[lane]));
+                self.withheld.dx.push(gradient[0]);
+                self.withheld.dy.push(gradient[1]);
             }
             (positions[lane], strengths[lane]) = (0.0, 0.0);
         }

@@ -7,11 +7,9 @@ const ON_EDGE: f64 = 1e-13;
 
 /// The bin of an angle in radians. One just below zero rounds to 180°, and then lies in none.
 pub fn bin(angle: f64, bins: usize) -> Option<usize> {
-    let angle = match angle.to_degrees() {
-        180.0 => 0.0,
-        angle if angle < 0.0 => angle + 180.0,
-        angle => angle,
-    };
+    let angle = angle.to_degrees();
+    // By arithmetic, since a branch on the sign would be a toss-up.
+    let angle = angle + 180.0 * f64::from(i8::from(angle < 0.0) - i8::from(angle == 180.0));
     let width = 180.0 / bins as f64;
     let nearest = (angle / width + 0.5) as usize;
     Some(nearest - usize::from(angle < width * nearest as f64)).filter(|&bin| bin < bins)

@@ -63,7 +63,12 @@ impl Hog {
     /// The image must hold a block.
     pub fn cells(&self, job: &Job, raw: Raw) -> Result<Cells> {
         let withheld = Mutex::default();
-        let field = Box::new(Ballots { raw, bins: &self.bins, withheld: &withheld });
+        let field = Box::new(Ballots {
+            raw,
+            bins: &self.bins,
+            cell: self.pool.layout.block,
+            withheld: &withheld,
+        });
         let cells = Histograms { field, pool: self.pool.clone() };
         let map = Stored::new(job, &cells, &Blank, self.pool.layout.grid(raw.size))?;
         drop(cells);
@@ -80,10 +85,9 @@ impl Hog {
     ) -> Result<()> {
         let (Cells { mut map, withheld }, Layout { block: cell, features: bins, .. }) =
             (cells, self.pool.layout);
-        for (&([y, x], [dx, dy]), &angle) in withheld.open.iter().zip(angles) {
+        for (&(index, strength), &angle) in withheld.open.iter().zip(angles) {
             if let Some(bin) = exact::bin(angle, bins) {
-                let strength = (dx * dx + dy * dy).sqrt() / cell.area() as f64;
-                map.block_mut(x / cell.width, y / cell.height)[bin] += strength as f32;
+                map.block_mut(index)[bin] += strength / cell.area() as f32;
             }
         }
         let grid = Size::new(
