@@ -1,6 +1,7 @@
 """`hogscan detect` and `detect_batch`: throughput, start-up, memory, and resuming after kills."""
 
 import argparse
+import compileall
 import random
 import subprocess
 import sys
@@ -69,6 +70,8 @@ def scaling(scratch, scenes):
 
 
 def start(scratch, scenes):
+    # As pip does for a wheel. An editable install may have no bytecode.
+    compileall.compile_dir(Path(hogscan.__file__).parent, quiet=1)
     image = small_image(scratch, scenes, (320, 240))
     [seconds] = race(partial(run, detect(image)), seconds=2)
     yield "One 320×240 image, as a whole process", duration(seconds), "under 300 ms"
