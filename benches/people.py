@@ -77,7 +77,8 @@ def draw(names, speeds, miss_rates):
     with figure(FIGURE, 1) as (_, (axes,)):
         for name, *point in zip(names, speeds, 100 * np.array(miss_rates), strict=True):
             axes.plot(*point, "o", color="grey" if name.startswith("OpenCV") else "C0")
-            axes.annotate(name, point, (0, 7), textcoords="offset points", ha="center")
+            above = -14 if name == "person" else 7  # Clear of person-parts.
+            axes.annotate(name, point, (0, above), textcoords="offset points", ha="center")
         axes.set(xscale="log", xlim=(0.5, 80), ylim=(0, 70))
         axes.set_xticks(ticks := [1, 2, 5, 10, 20, 50], [f"{tick}×" for tick in ticks])
         axes.set_xlabel("Speed on one thread, against OpenCV's padded call")
