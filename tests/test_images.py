@@ -132,9 +132,10 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path):
     limit = Image.MAX_IMAGE_PIXELS
     assert image_size(path) == (16320, 12240)
     assert limit == Image.MAX_IMAGE_PIXELS
-    for side in (16000, 60000):
+    # Past twice our limit, Pillow speaks first.
+    for side, cause in [(16000, "16000×16000 is over the limit"), (60000, ".*3600000000 pixels")]:
         path.write_bytes(small.replace(struct.pack(">HH", 13, 21), struct.pack(">HH", side, side)))
-        with pytest.raises(ImageError, match=rf"huge\.jpg: .*({side}×{side}|{side**2}).* limit"):
+        with pytest.raises(ImageError, match=rf"huge\.jpg: {cause}"):
             load_image(path)
 
 

@@ -5,6 +5,7 @@
 use crate::buffer::Buffer;
 use crate::descriptor::{Descriptor, FeatureRows, Layout, Region};
 use crate::image::{Source, Tone};
+use crate::simd::math::ROUNDER;
 use crate::simd::*;
 use crate::vectorised;
 
@@ -61,8 +62,6 @@ impl FeatureRows for PairedRows<'_> {
 
 #[inline(always)]
 fn pair_up<S: Simd>(simd: S, first: &[f32], second: &[f32], out: &mut [f32]) {
-    // Adding this rounds a float to an integer, which is then its lowest bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     let n = lanes::<S>();
     for ((first, second), out) in
         first.chunks_exact(n).zip(second.chunks_exact(n)).zip(out.chunks_exact_mut(n))

@@ -82,7 +82,7 @@ pub(super) fn describe_rows<T: From<f32>>(
 
 /// A row of blocks, with one feature every `pitch` values.
 #[derive(Clone, Copy)]
-pub struct Planar<'a> {
+pub(super) struct Planar<'a> {
     pub values: &'a [f32],
     pub pitch: usize,
 }
@@ -115,6 +115,7 @@ impl Planar<'_> {
                     load(simd, planes, 2 * pitch),
                     load(simd, planes, 3 * pitch),
                 ];
+                // A whole vector's count is compiled in, which spares a test for each lane.
                 match count == n {
                     true => store_columns::<S, T>(columns, n, &mut out[first..], features),
                     false => store_columns::<S, T>(columns, count, &mut out[first..], features),

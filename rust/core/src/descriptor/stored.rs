@@ -11,7 +11,7 @@ use crate::{Job, Result, vectorised};
 /// It reads no source, and its regions must lie on its own grid.
 pub struct Stored {
     layout: Layout,
-    pub grid: Size,
+    grid: Size,
     /// As [row][column][feature], with room for whole vectors after the last block.
     values: Buffer<f32>,
 }

@@ -4,6 +4,7 @@ use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI, TAU};
 
 use serde::Deserialize;
 
+use crate::simd::math::polynomial;
 use crate::simd::*;
 
 /// atan(t) / t in powers of t², highest first. On ±1 it errs by at most 1.8e-6 radians.
@@ -102,7 +103,7 @@ pub struct Caster<'a, S: Simd> {
     gain: f32,
     /// Bins for each radian.
     scale: f32,
-    arctangent: [Floats<S>; 6],
+    arctangent: [f32; 6],
     votes: Votes<'a>,
     rows: usize,
     /// A vector's place with its x, y and squared length.
@@ -124,10 +125,7 @@ impl<'a, S: Simd> Caster<'a, S> {
     pub fn new(simd: S, binning: Binning, gain: f32, votes: Votes<'a>) -> Self {
         assert!(lanes::<S>() <= votes.position.len().min(votes.strength.len()));
         let (scale, zero) = (binning.width().recip(), splat(simd, 0.0));
-        let mut arctangent = [splat(simd, scale); 6];
-        for (scaled, term) in arctangent.iter_mut().zip(ARCTANGENT) {
-            *scaled *= term;
-        }
+        let arctangent = ARCTANGENT.map(|term| term * scale);
         // Until the stages fill, they write zeros' votes where the first real ones will go.
         let measured = (0, Measured { length: zero, tangent: zero, quadrant: zero.bitcast() });
         Self {
@@ -182,10 +180,7 @@ impl<'a, S: Simd> Caster<'a, S> {
     #[inline(always)]
     fn write(&mut self) {
         let (scale, (at, Measured { length, tangent, quadrant })) = (self.scale, self.measured);
-        let (square, mut sum) = (tangent * tangent, self.arctangent[0]);
-        for &term in &self.arctangent[1..] {
-            sum = sum.mul_add(square, term);
-        }
+        let sum = polynomial(self.simd, tangent * tangent, self.arctangent);
         let turn =
             sum.mul_add(tangent, -FRAC_PI_4 * scale).bitcast::<Ints<S>>() ^ (quadrant & i32::MIN);
         let mut position = turn.bitcast::<Floats<S>>() + (FRAC_PI_2 * scale - self.binning.centre);

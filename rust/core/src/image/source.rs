@@ -1,5 +1,5 @@
-//! Images as descriptors see them: endless in every direction, and read one row at a time, so
-//! that a pyramid level is never stored.
+//! Images as descriptors see them: endless in every direction, and read a few rows at a time,
+//! so that a pyramid level is never stored.
 
 use std::ops::Range;
 

@@ -4,6 +4,10 @@ use std::f32::consts::{LN_2, LOG2_E, SQRT_2};
 
 use super::*;
 
+/// Adding this rounds a small float to a whole number, which is then its lowest bits. Adding twice
+/// this rounds it to an even one.
+pub const ROUNDER: f32 = (3 << 22) as f32;
+
 /// Evaluates a polynomial whose coefficients are given from the highest power down.
 #[inline(always)]
 pub fn polynomial<S: Simd, const N: usize>(simd: S, x: Floats<S>, terms: [f32; N]) -> Floats<S> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::*;
+use crate::buffer::CACHE_LINE;
 use crate::geometry::Size;
 
 #[inline(always)]
@@ -105,6 +106,6 @@ pub fn prefetch_all<T>(values: &[T], range: Range<usize>) {
     let mut at = range.start;
     while at < range.end {
         prefetch(values, at as isize);
-        at += 64 / size_of::<T>();
+        at += CACHE_LINE / size_of::<T>();
     }
 }

@@ -49,6 +49,8 @@ pub struct Hog {
 /// The histograms of an image's cells, and the votes that they lack.
 pub struct Cells {
     map: Stored,
+    /// The blocks that they make.
+    grid: Size,
     pub withheld: Withheld,
 }
 
@@ -72,7 +74,8 @@ impl Hog {
         let cells = Histograms { field, pool: self.pool.clone() };
         let map = Stored::new(job, &cells, &Blank, self.pool.layout.grid(raw.size))?;
         drop(cells);
-        Ok(Cells { map, withheld: withheld.into_inner().expect("no worker panicked") })
+        let grid = self.layout.grid(raw.size);
+        Ok(Cells { map, grid, withheld: withheld.into_inner().expect("no worker panicked") })
     }
 
     /// Writes the blocks, given the angle in radians of each open vote.
@@ -83,17 +86,13 @@ impl Hog {
         angles: &[f64],
         out: &mut [T],
     ) -> Result<()> {
-        let (Cells { mut map, withheld }, Layout { block: cell, features: bins, .. }) =
+        let (Cells { mut map, grid, withheld }, Layout { block: cell, features: bins, .. }) =
             (cells, self.pool.layout);
         for (&(index, strength), &angle) in withheld.open.iter().zip(angles) {
             if let Some(bin) = exact::bin(angle, bins) {
                 map.block_mut(index)[bin] += strength / cell.area() as f32;
             }
         }
-        let grid = Size::new(
-            map.grid.width + 1 - self.block.width,
-            map.grid.height + 1 - self.block.height,
-        );
         let inner = Box::new(Grouped::new(Box::new(map), self.block, NEXT_CELL)?);
         let blocks = Normalised { inner, steps: self.steps.clone() };
         describe(job, &blocks, &Blank, Region::at_origin(grid), out)

@@ -23,9 +23,6 @@ use crate::image::{Source, Tone};
 use crate::simd::padded;
 use crate::{Result, ensure};
 
-/// Adding this to a small float rounds it to a whole number, and adding twice this to an even one.
-const ROUNDER: f32 = (3 << 22) as f32;
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pooling {
@@ -69,7 +66,9 @@ trait Method: Send + Sync {
 struct Voters<'a> {
     field: Box<dyn VoteRows + 'a>,
     width: usize,
-    /// Those that have yet to vote.
+    /// The tiles in a band.
+    tiles: usize,
+    /// The rows that have yet to vote.
     rows: Range<isize>,
 }
 
@@ -138,6 +137,7 @@ impl Descriptor for Histograms<'_> {
         let height = (region.grid.height - 1) * stride.height + block.height + 2 * reach.height;
         let (left, top) = (region.x - reach.width as isize, region.y - reach.height as isize);
         let field = self.field.open(source, left..left + width as isize);
-        method.open(Voters { field, width, rows: top..top + height as isize }, region)
+        let tiles = width.div_ceil(stride.width);
+        method.open(Voters { field, width, tiles, rows: top..top + height as isize }, region)
     }
 }

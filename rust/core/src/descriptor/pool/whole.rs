@@ -5,10 +5,11 @@
 
 use fearless_simd::f32x4;
 
-use super::{Method, Pooling, ROUNDER, Term, Voters};
+use super::{Method, Pooling, Term, Voters};
 use crate::buffer::{Buffer, OutOfMemory};
 use crate::descriptor::{FeatureRows, Region};
 use crate::geometry::Size;
+use crate::simd::math::ROUNDER;
 use crate::simd::shuffle::precede;
 use crate::simd::*;
 use crate::{Result, compiled, ensure, unrolled, vectorised};
@@ -56,8 +57,6 @@ struct Tally<'a, S> {
     plan: &'a Plan,
     voters: Voters<'a>,
     region: Region,
-    /// The tiles in a band.
-    tiles: usize,
     /// A few rows of votes, `pitch` apart.
     position: Buffer<f32>,
     strength: Buffer<f32>,
@@ -82,7 +81,7 @@ impl<S: Simd> FeatureRows for Tally<'_, S> {
 
 impl<'a, S: Simd> Tally<'a, S> {
     fn new(simd: S, plan: &'a Plan, voters: Voters<'a>, region: Region) -> Self {
-        let tiles = voters.width.div_ceil(plan.tile.width);
+        let tiles = voters.tiles;
         let pitch = padded(tiles.next_multiple_of(TURN) * plan.tile.width);
         let rows = voters.field.most_rows().min(plan.tile.height);
         let [position, strength] = [rows * pitch; 2].map(Buffer::zeroed);
@@ -99,7 +98,6 @@ impl<'a, S: Simd> Tally<'a, S> {
             plan,
             voters,
             region,
-            tiles,
             position,
             strength,
             pitch,
@@ -126,7 +124,7 @@ impl<'a, S: Simd> Tally<'a, S> {
     #[inline(always)]
     fn add_rows(&mut self, weights: &[[f32; CORNERS]], tile_width: usize) {
         let (simd, plan, pitch, turns) =
-            (self.simd, self.plan, self.pitch, self.tiles.div_ceil(TURN));
+            (self.simd, self.plan, self.pitch, self.voters.tiles.div_ceil(TURN));
         let (sums, across) = (&mut *self.sums, &plan.across[..tile_width]);
         let starts =
             into_starts(simd, &mut self.position[..weights.len() * pitch], plan.bins, self.bin_len);
@@ -157,7 +155,7 @@ impl<'a, S: Simd> Tally<'a, S> {
     /// Writes the blocks that end in this band, and clears its sums.
     #[inline(always)]
     fn hand_over(&mut self, out: &mut [f32]) {
-        let (simd, n, tiles) = (self.simd, lanes::<S>(), padded(self.tiles));
+        let (simd, n, tiles) = (self.simd, lanes::<S>(), padded(self.voters.tiles));
         let (zero, is_tall) = (splat(simd, 0.0), self.plan.overlap.height == 2);
         let (sums, upper, pitch) = (&mut *self.sums, &mut *self.upper, self.region.pitch());
         for bin in 0..self.plan.bins {
@@ -165,7 +163,7 @@ impl<'a, S: Simd> Tally<'a, S> {
             let (upper, out) =
                 (&mut upper[bin * tiles..][..tiles], &mut out[bin * pitch..][..tiles]);
             let mut after = [zero; 2];
-            for x in (0..self.tiles.div_ceil(n)).rev().map(|run| run * n) {
+            for x in (0..self.voters.tiles.div_ceil(n)).rev().map(|run| run * n) {
                 let [a, b, c, d]: [Floats<S>; 4] = load_all(simd, sums, x * CORNERS);
                 store_all([zero; 4], sums, x * CORNERS);
                 let ((left0, right0), (left1, right1)) = (a.deinterleave(b), c.deinterleave(d));

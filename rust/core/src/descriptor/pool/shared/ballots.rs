@@ -6,7 +6,7 @@
 use super::queue::Run;
 use crate::buffer::Buffer;
 use crate::compiled;
-use crate::descriptor::pool::ROUNDER;
+use crate::simd::math::ROUNDER;
 use crate::simd::shuffle::load_columns;
 use crate::simd::*;
 

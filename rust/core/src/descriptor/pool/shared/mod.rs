@@ -21,8 +21,8 @@ use sums::Sums;
 
 impl Method for Plan {
     fn open<'a>(&'a self, voters: Voters<'a>, region: Region) -> Box<dyn FeatureRows + 'a> {
-        let tiles = voters.width.div_ceil(self.tile.width);
-        let (queue, end) = (Queue::new(voters, self.tile, tiles), self.overlap.height * tiles);
+        let tiles = voters.tiles;
+        let (queue, end) = (Queue::new(voters, self.tile), self.overlap.height * tiles);
         vectorised!(simd => {
             let sums = Sums::new(simd, self, tiles);
             Box::new(BlockRows { simd, queue, sums, region, tiles, end }) as Box<dyn FeatureRows>

@@ -10,8 +10,6 @@ use crate::simd::*;
 /// Bands of votes laid end to end, so that a run of tiles can pass from one band into the next.
 pub struct Queue<'a> {
     voters: Voters<'a>,
-    /// The tiles in a band.
-    tiles: usize,
     tile: Size,
     position: Buffer<f32>,
     strength: Buffer<f32>,
@@ -30,13 +28,13 @@ pub struct Run<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(voters: Voters<'a>, tile: Size, tiles: usize) -> Self {
-        let rows = voters.rows.len();
+    pub fn new(voters: Voters<'a>, tile: Size) -> Self {
+        let (tiles, rows) = (voters.tiles, voters.rows.len());
         let pitch = pitch((tiles + MAX_LANES).min(tiles * rows.div_ceil(tile.height)) * tile.width);
         // The last run's spare lanes read on into the next row, or past the last.
         let len = tile.height.min(rows) * pitch + (MAX_LANES + 1) * tile.width;
         let [position, strength] = [len; 2].map(Buffer::zeroed);
-        Self { voters, tiles, tile, position, strength, pitch, held: 0..0 }
+        Self { voters, tile, position, strength, pitch, held: 0..0 }
     }
 
     /// The next `count` tiles, at most a vector's lanes. Any past the last band are meaningless.
@@ -73,6 +71,6 @@ impl<'a> Queue<'a> {
         let start = self.held.end * self.tile.width;
         let (position, strength) = (&mut self.position[start..], &mut self.strength[start..]);
         self.voters.vote(self.tile.height, position, strength, self.pitch);
-        self.held.end += self.tiles;
+        self.held.end += self.voters.tiles;
     }
 }
